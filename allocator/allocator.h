@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "allocator/types.h"
+#include "topology/cpu_set.h"
+#include "topology/machine.h"
+
+namespace dra_cpu::allocator {
+
+// Chooses CPUs on one machine. It keeps no grants: every answer is a function of the arguments, and
+// equal inputs give equal answers. Cheap to copy, and safe to share between threads.
+//
+// Holdings may name CPUs that are no longer grantable, and groups that are gone.
+class Allocator {
+ public:
+  Allocator(const Machine& machine, const CpuSet& grantable, Unit unit);
+
+  // The machine, then the sockets, then the NUMA nodes that have CPUs, each by id.
+  const std::vector<Group>& groups() const;
+
+  // Request sizes are multiples of this: 1, or with Unit::kCore the widest core.
+  int step() const;
+
+  // Plans all the requests of one claim, moving holdings only where there is no other way.
+  // ResourceExhausted: it could fit once holdings end. InvalidArgument: it can never fit here.
+  absl::StatusOr<Plan> Place(std::span<const Holding> holdings,
+                             std::span<const Request> requests) const;
+
+  // One entry for each of groups().
+  std::vector<Capacity> Capacities(std::span<const Holding> holdings) const;
+
+  // Moves holdings off CPUs that are no longer grantable or no longer in their group. Where two
+  // holdings name the same CPU, a fixed one keeps it, else the earlier one.
+  Repair Mend(std::span<const Holding> holdings) const;
+
+ private:
+  struct Model;
+  std::shared_ptr<const Model> model_;
+};
+
+}  // namespace dra_cpu::allocator

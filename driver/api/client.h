@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "driver/base/json.h"
+
+namespace dra_cpu::api {
+
+enum class Method { kGet, kPost, kPut, kDelete };
+
+struct Call {
+  Method method = Method::kGet;
+  std::string path;  // With its query. Pass every name in it through Escape().
+  Json body;         // Null for none.
+};
+
+// The API server. Safe to share between threads; one call never waits for another.
+//
+// Errors carry the server's message, and these codes: InvalidArgument (400, 422), Unauthenticated
+// (401), PermissionDenied (403), NotFound (404), Aborted (409), OutOfRange (410),
+// ResourceExhausted (429), and Unavailable (5xx, or no usable reply).
+class Client {
+ public:
+  using EventHandler = std::function<void(std::string_view type, const Json& object)>;
+
+  virtual ~Client() = default;
+
+  // One request, bounded in time. It is repeated once where that is safe and needs no wait: on a
+  // kept-alive connection that turned out closed, and after a 401 with fresh credentials.
+  virtual absl::StatusOr<Json> Send(const Call& call) = 0;
+
+  // One watch of the collection at `path` (which may have a query) from `resource_version`. Calls
+  // `handler` for ADDED, MODIFIED, DELETED and BOOKMARK; an ERROR event becomes the result.
+  // Returns OK when the server ends the stream, or on a stop.
+  virtual absl::Status Watch(const std::string& path, const std::string& resource_version,
+                             const EventHandler& handler, std::stop_token stop) = 0;
+
+  // Fails the calls in progress and all later ones, so that shutting down never waits for a server.
+  virtual void Shutdown() = 0;
+
+  absl::StatusOr<Json> Get(std::string path) { return Send({.path = std::move(path)}); }
+};
+
+// Percent-encodes a path segment or a query value.
+std::string Escape(std::string_view text);
+
+// The wait that the server asked for along with this error, if any.
+std::optional<std::chrono::seconds> RetryAfter(const absl::Status& error);
+
+}  // namespace dra_cpu::api

@@ -1,0 +1,33 @@
+// Reading whole collections. Paths may carry a query.
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "driver/api/client.h"
+
+namespace dra_cpu::api {
+
+struct Listing {
+  std::vector<Json> items;
+  std::string resource_version;
+};
+
+// Reads every page, and starts over if the server expires the listing on the way.
+absl::StatusOr<Listing> List(Client& client, const std::string& path);
+
+struct Follower {
+  std::function<void(std::vector<Json> items)> on_list;  // Replaces everything known so far.
+  Client::EventHandler on_event;                         // ADDED, MODIFIED or DELETED.
+  std::function<void(const absl::Status& error)> on_error;
+};
+
+// Lists and then watches until stopped, through any outage. Backs off with jitter, honours
+// Retry-After, and lists again when its version has expired.
+void Follow(Client& client, const std::string& path, const Follower& follower,
+            const std::stop_token& stop);
+
+}  // namespace dra_cpu::api

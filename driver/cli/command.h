@@ -1,0 +1,42 @@
+// What the subcommands share. Each lives in a file of its own, and is listed in commands.h.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "driver/base/json.h"
+#include "driver/config/paths.h"
+
+namespace dra_cpu::cli {
+
+enum class Format { kTable, kJson, kYaml };
+
+// The parsed command line. Only app.cc sees the parser, and says which command takes which flags.
+struct Arguments {
+  std::string operand;  // DEVICE, POD or SHELL.
+  Format format = Format::kTable;
+  bool colour = false;  // Whether the output is a terminal that wants it.
+  std::filesystem::path config;
+  Paths paths;
+  std::string node_name;
+  std::filesystem::path kubeconfig;
+  std::string context;
+  std::string name_space;
+  bool list_attributes = false;
+  std::string bind_address = ":8080";
+  bool json_logs = false;
+  int verbosity = 0;
+};
+
+// Prints `document` as JSON or YAML, or calls `print_table`.
+void Print(std::ostream& out, Format format, const Json& document,
+           const std::function<void()>& print_table);
+
+// Prints rows in aligned columns. The first row is the heading. Control characters become '?'.
+void PrintTable(std::ostream& out, const std::vector<std::vector<std::string>>& rows);
+
+}  // namespace dra_cpu::cli

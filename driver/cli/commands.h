@@ -1,0 +1,21 @@
+// The subcommands. An error is printed to standard error, and makes the exit status 1.
+#pragma once
+
+#include <ostream>
+
+#include "absl/status/status.h"
+#include "driver/cli/command.h"
+
+namespace dra_cpu::cli {
+
+absl::Status RunCommand(const Arguments& arguments, std::ostream& out);
+absl::Status TopologyCommand(const Arguments& arguments, std::ostream& out);
+absl::Status SlicesCommand(const Arguments& arguments, std::ostream& out);
+absl::Status PlacementCommand(const Arguments& arguments, std::ostream& out);
+absl::Status StatusCommand(const Arguments& arguments, std::ostream& out);
+absl::Status DoctorCommand(const Arguments& arguments, std::ostream& out);
+absl::Status ReleaseCommand(const Arguments& arguments, std::ostream& out);
+absl::Status NodesCommand(const Arguments& arguments, std::ostream& out);
+absl::Status ExplainCommand(const Arguments& arguments, std::ostream& out);
+
+}  // namespace dra_cpu::cli

@@ -1,0 +1,69 @@
+// Who holds which CPUs. Everything else that the driver writes is computed from this.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "allocator/types.h"
+#include "topology/cpu_set.h"
+
+namespace dra_cpu::state {
+
+// Whether a container also runs on shared CPUs. kAuto: if it requests more CPU than it claims.
+enum class Sharing { kAuto, kAlways, kNever };
+
+struct ObjectRef {
+  std::string name_space;
+  std::string name;
+  std::string uid;
+
+  std::string ToString() const { return name_space + "/" + name; }
+
+  friend bool operator==(const ObjectRef&, const ObjectRef&) = default;
+};
+
+// The CPUs granted for one allocation result.
+struct Grant {
+  std::string request;  // "request" or "request/subrequest".
+  std::string pool;
+  std::string share_id;  // Empty if the result has none.
+  allocator::Holding holding;
+  Sharing sharing = Sharing::kAuto;
+  bool local_memory = false;
+
+  // The secret that CDI injects into the containers that name this request. The grants of one
+  // request have the same one.
+  std::string token;
+
+  // The part of `request` that containers name.
+  std::string top_level_request() const { return request.substr(0, request.find('/')); }
+
+  friend bool operator==(const Grant&, const Grant&) = default;
+};
+
+struct Claim {
+  ObjectRef ref;
+  std::string pod_claim_name;   // Set if it was made from a template.
+  std::vector<ObjectRef> pods;  // Those it was reserved for when it was prepared.
+  std::vector<Grant> grants;
+
+  // Taken over from dra-driver-cpu. Its older containers have no token: they hold it if they have
+  // the claim's variable and their pod is one of `pods`.
+  bool adopted = false;
+
+  CpuSet cpus() const {
+    CpuSet all;
+    for (const Grant& grant : grants) all |= grant.holding.cpus;
+    return all;
+  }
+
+  friend bool operator==(const Claim&, const Claim&) = default;
+};
+
+// By claim UID. Copies share the claims, and a claim that did not change keeps its address.
+using Ledger = std::map<std::string, std::shared_ptr<const Claim>, std::less<>>;
+
+}  // namespace dra_cpu::state

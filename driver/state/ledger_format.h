@@ -1,0 +1,32 @@
+// The ledger as text. docs/ledger.md specifies it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "driver/state/ledger.h"
+
+namespace dra_cpu::state {
+
+// One line, without the newline.
+std::string EncodeClaim(const Claim& claim);
+absl::StatusOr<Claim> DecodeClaim(std::string_view line);
+
+// Encodes one ledger after another, and each claim only when it has changed.
+class LedgerEncoder {
+ public:
+  std::string Encode(const Ledger& ledger);
+
+ private:
+  std::map<std::shared_ptr<const Claim>, std::string> lines_;
+};
+
+// Returns DataLoss for damaged text, and FailedPrecondition for a newer version of the format.
+absl::StatusOr<Ledger> DecodeLedger(std::string_view text);
+
+// The same from a file, which may be read while the daemon runs. Returns NotFound if there is none.
+absl::StatusOr<Ledger> ReadLedger(const std::filesystem::path& path);
+
+}  // namespace dra_cpu::state

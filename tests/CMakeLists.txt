@@ -1,0 +1,23 @@
+find_package(Catch2 REQUIRED)
+
+add_subdirectory(support)
+
+# Makes the current folder's sources one test program. Further arguments are the libraries it uses.
+function(dra_cpu_unit_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc *.h)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE dra_cpu_test_support Catch2::Catch2WithMain ${ARGN})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
+endfunction()
+
+# Tests mirror the source folders.
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt driver/*/CMakeLists.txt)
+list(FILTER folders EXCLUDE REGEX "/support/CMakeLists.txt$")
+foreach(file IN LISTS folders)
+  cmake_path(GET file PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
