@@ -52,8 +52,8 @@ struct Socket {
 struct Machine {
   CpuSet online;
   CpuSet offline;
-  CpuSet isolated;     // Online CPUs that the kernel keeps out of load balancing.
-  int mask_width = 0;  // Bits in a CPU mask: the highest present CPU's id, plus one.
+  CpuSet isolated;                   // Online CPUs that the kernel keeps out of load balancing.
+  int mask_width = 0;                // Bits in a CPU mask: the highest present CPU's id, plus one.
   std::vector<Socket> sockets;       // By id.
   std::vector<NumaNode> numa_nodes;  // By id, including nodes without CPUs.
   std::vector<CpuSet> cores;         // By lowest CPU.

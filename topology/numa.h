@@ -19,4 +19,8 @@ CpuSet EligibleNodes(const Machine& machine);
 // The nodes that have memory and no CPUs.
 CpuSet DeviceMemoryNodes(const Machine& machine);
 
+// The nodes with CPUs that are nearest to `node`: itself if it has any, several where distances
+// tie or are unknown, and none if the machine has no such node.
+CpuSet NearestEligibleNodes(const Machine& machine, int node);
+
 }  // namespace dra_cpu
