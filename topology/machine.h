@@ -21,7 +21,7 @@ enum class MemorySource { kNone, kGpu, kCxl, kPmem, kSoftReserved, kUnknown };
 // The public spellings, such as "cpu-memory" and "soft-reserved".
 std::string_view Name(NodeKind kind);
 std::string_view Name(MemorySource source);
-std::optional<MemorySource> ParseMemorySource(std::string_view name);
+std::optional<MemorySource> ParseMemorySource(std::string_view name);  // Never gives kNone.
 
 struct NumaNode {
   int id = 0;
@@ -31,6 +31,7 @@ struct NumaNode {
   MemorySource memory_source = MemorySource::kNone;
   std::string evidence;          // Why `memory_source` is what it is.
   std::map<int, int> distances;  // By node id.
+  CpuSet attached_to;  // For device memory, the nodes with CPUs that sysfs says it hangs off.
 
   // Whether CPUs can be claimed here.
   bool eligible() const { return !cpus.empty(); }

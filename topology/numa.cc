@@ -64,7 +64,10 @@ CpuSet DeviceMemoryNodes(const Machine& machine) {
 CpuSet NearestEligibleNodes(const Machine& machine, int node) {
   const auto from = std::ranges::find(machine.numa_nodes, node, &NumaNode::id);
   if (from == machine.numa_nodes.end()) return {};
-  return from->eligible() ? CpuSet{node} : NearestAmong(EligibleNodes(machine), *from);
+  if (from->eligible()) return {node};
+  // On POWER9 a GPU's memory is equally far from both sockets, yet attached to one.
+  const CpuSet nearest = NearestAmong(EligibleNodes(machine), *from);
+  return nearest.Intersects(from->attached_to) ? nearest & from->attached_to : nearest;
 }
 
 }  // namespace dra_cpu

@@ -56,12 +56,16 @@ void WriteCpus(const Machine& machine, const fs::path& dir) {
 }
 
 void WriteNodes(const Machine& machine, const fs::path& host_root, const fs::path& nodes_dir) {
+  CpuSet with_memory;
   for (const NumaNode& node : machine.numa_nodes) {
+    if (node.kind == NodeKind::kCpuMemory || node.kind == NodeKind::kDeviceMemory) {
+      with_memory.Add(node.id);
+    }
     const fs::path dir = nodes_dir / absl::StrCat("node", node.id);
     WriteList(dir / "cpulist", node.cpus);
     if (node.memory_bytes) {
-      WriteText(dir / "meminfo",
-                absl::StrFormat("Node %d MemTotal: %d kB\n", node.id, *node.memory_bytes / 1024));
+      const uint64_t kib = with_memory.Contains(node.id) ? *node.memory_bytes / 1024 : 0;
+      WriteText(dir / "meminfo", absl::StrFormat("Node %d MemTotal: %d kB\n", node.id, kib));
     }
     std::vector<int> distances;
     distances.reserve(node.distances.size());
@@ -73,6 +77,7 @@ void WriteNodes(const Machine& machine, const fs::path& host_root, const fs::pat
           absl::StrFormat("Node: %d\n", node.id));
     }
   }
+  WriteList(nodes_dir / "has_memory", with_memory);
 }
 
 void WritePcieRoots(const Machine& machine, const fs::path& devices_dir) {
