@@ -11,6 +11,8 @@
 
 namespace dra_cpu::allocator {
 
+struct Model;
+
 // Chooses CPUs on one machine. It keeps no grants: every answer is a function of the arguments, and
 // equal inputs give equal answers. Cheap to copy, and safe to share between threads.
 //
@@ -38,7 +40,6 @@ class Allocator {
   Repair Mend(std::span<const Holding> holdings) const;
 
  private:
-  struct Model;
   std::shared_ptr<const Model> model_;
 };
 

@@ -35,12 +35,12 @@ enum class Isolation { kAvoid, kPrefer, kRequire };
 struct Request {
   GroupId group;
   int cpu_count = 0;
-  bool movable = true;  // Whether later requests of the same call may displace it.
+  bool movable = true;  // For the holding it becomes. The requests of one call are solved together.
   Cores cores = Cores::kAny;
   Spread spread = Spread::kNone;
   Isolation isolation = Isolation::kAvoid;
   std::optional<CpuSet> exact;  // These CPUs and no others.
-  CpuSet preferred;             // Chosen from if the request fits inside; empty for no preference.
+  CpuSet preferred;             // Chosen from if free CPUs there suffice, unless it is spread.
 };
 
 // CPUs that an earlier request was granted.
