@@ -26,7 +26,7 @@ struct Follower {
 };
 
 // Lists and then watches until stopped, through any outage. Backs off with jitter, honours
-// Retry-After, and lists again when its version has expired.
+// Retry-After, and lists again after an outage or when its version has expired.
 void Follow(Client& client, const std::string& path, const Follower& follower,
             const std::stop_token& stop);
 

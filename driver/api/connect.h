@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -17,6 +18,11 @@ struct ConnectOptions {
 
   // Told of every finished request and watch, with its HTTP status or 0 for no reply.
   std::function<void(int http_status)> observe;
+
+  // How long a reply may take to begin. A whole call, other than a watch, gets twice as long.
+  std::chrono::milliseconds timeout = std::chrono::seconds(15);
+
+  std::filesystem::path service_account_dir = "/var/run/secrets/kubernetes.io/serviceaccount";
 };
 
 struct Connection {
@@ -24,7 +30,7 @@ struct Connection {
   std::string default_namespace;
 };
 
-// Finds and checks the credentials. Makes no request.
+// Finds and checks the credentials. Makes no request. The process must ignore SIGPIPE.
 absl::StatusOr<Connection> Connect(const ConnectOptions& options);
 
 }  // namespace dra_cpu::api

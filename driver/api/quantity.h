@@ -8,7 +8,7 @@
 
 namespace dra_cpu::api {
 
-// A Kubernetes quantity such as "2", "1500m" or "1Ki", in thousandths, rounded up.
+// A Kubernetes quantity such as "2", "1500m" or "1Ki", in thousandths, rounded away from zero.
 absl::StatusOr<int64_t> ParseMilli(std::string_view quantity);
 
 // The same for a JSON string or number.

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "driver/api/client.h"
+#include "driver/api/connect.h"
+#include "driver/api/settings.h"
+
+namespace dra_cpu::api {
+
+// Fails if the credentials are unusable. Makes no request.
+absl::StatusOr<std::unique_ptr<Client>> MakeHttpClient(Settings settings,
+                                                       const ConnectOptions& options);
+
+}  // namespace dra_cpu::api
