@@ -1,0 +1,8 @@
+apiVersion: v2
+name: dra-cpu
+description: Exclusive, topology-aligned CPUs for pods, through Dynamic Resource Allocation
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.34.0-0"
+keywords: [dra, cpu, numa, nri]

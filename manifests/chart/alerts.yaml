@@ -1,0 +1,55 @@
+# A plain Prometheus rule file. It expects the labels `job` and `node` that the PodMonitor sets.
+groups:
+- name: dra-cpu
+  rules:
+  - alert: DraCpuDown
+    expr: up{job="dra-cpu"} == 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: dra-cpu does not answer on {{ $labels.node }}.
+      description: Pods with CPU claims cannot start or finish there. Read the daemon's log.
+  - alert: DraCpuRuntimeDisconnected
+    expr: dra_cpu_nri_connected == 0
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: dra-cpu has lost the container runtime on {{ $labels.node }}.
+      description: New containers can run on claimed CPUs. Run `dra-cpu doctor` in the daemon's pod.
+  - alert: DraCpuNotReady
+    expr: dra_cpu_ready == 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: dra-cpu is not ready on {{ $labels.node }}.
+      description: Run `dra-cpu doctor` in the daemon's pod.
+  - alert: DraCpuClaimsFailing
+    expr: increase(dra_cpu_prepare_claims_total{result="error"}[5m]) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Claims keep failing on {{ $labels.node }}.
+      description: Run `dra-cpu explain` on the pods that wait there.
+  - alert: DraCpuClaimsStranded
+    expr: dra_cpu_stranded_claims > 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: Claims on {{ $labels.node }} hold CPUs that are offline or no longer grantable.
+      description: Find them with `dra-cpu status` in the daemon's pod, and recreate their pods.
+  - alert: DraCpuRepliesSlow
+    expr: >
+      histogram_quantile(0.99,
+        sum by (node, le) (rate(dra_cpu_nri_request_duration_seconds_bucket[10m]))) > 0.2
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: dra-cpu answers the container runtime slowly on {{ $labels.node }}.
+      description: The runtime drops a plugin after 2 s. Raise the daemon's CPU request.
+  - alert: DraCpuApiErrors
+    expr: increase(dra_cpu_api_errors_total[5m]) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: dra-cpu's API requests keep failing on {{ $labels.node }}.
+      description: Published capacity may be stale, and new claims may wait. Read the daemon's log.

@@ -1,0 +1,33 @@
+{{- define "dra-cpu.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | trunc 45 | trimSuffix "-" }}
+{{- end }}
+
+{{/* Short enough for the suffixes that the templates add. */}}
+{{- define "dra-cpu.fullname" -}}
+{{- $name := include "dra-cpu.name" . }}
+{{- $joined := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) }}
+{{- .Values.fullnameOverride | default $joined | trunc 45 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "dra-cpu.releaseLabels" -}}
+app.kubernetes.io/name: {{ include "dra-cpu.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "dra-cpu.daemonLabels" -}}
+{{ include "dra-cpu.releaseLabels" . }}
+app.kubernetes.io/component: daemon
+{{- end }}
+
+{{- define "dra-cpu.labels" -}}
+{{ include "dra-cpu.releaseLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "dra-cpu.metadata" -}}
+name: {{ include "dra-cpu.fullname" . }}
+namespace: {{ .Release.Namespace }}
+labels: {{- include "dra-cpu.labels" . | nindent 2 }}
+{{- end }}

@@ -1,0 +1,71 @@
+{{/* What the daemon's pods and those that run `dra-cpu release` have in common. */}}
+{{- define "dra-cpu.podSpec" -}}
+{{- $root := clean .Values.kubeletRootDir -}}
+priorityClassName: {{ .Values.priorityClassName | quote }}
+hostNetwork: {{ .Values.hostNetwork }}
+enableServiceLinks: false
+imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+tolerations: {{ toJson .Values.tolerations }}
+securityContext:
+  # Root owns the sockets and folders below, so no capability is needed to use them.
+  runAsUser: 0
+  seccompProfile: {type: RuntimeDefault}
+  {{- with .Values.seLinuxOptions }}
+  seLinuxOptions: {{ toJson . }}
+  {{- end }}
+volumes:
+- name: config
+  configMap: {name: {{ include "dra-cpu.fullname" . }}}
+- name: plugin
+  hostPath: {path: {{ printf "%s/plugins/dra.cpu" $root | quote }}, type: DirectoryOrCreate}
+- name: registry
+  hostPath: {path: {{ printf "%s/plugins_registry" $root | quote }}, type: Directory}
+- name: cpu-manager-state
+  hostPath: {path: {{ printf "%s/cpu_manager_state" $root | quote }}, type: File}
+- name: cdi
+  hostPath: {path: {{ quote .Values.cdiDir }}, type: DirectoryOrCreate}
+{{- if include "dra-cpu.pins" . }}
+- name: nri  # The folder, because the runtime makes a new socket when it restarts.
+  hostPath: {path: {{ dir .Values.nriSocket | quote }}, type: DirectoryOrCreate}
+{{- end }}
+- name: sys
+  hostPath: {path: /sys, type: Directory}
+- name: proc-driver  # Where a GPU's driver says which NUMA nodes are its memory.
+  hostPath: {path: /proc/driver, type: Directory}
+{{- end }}
+
+{{- define "dra-cpu.container" -}}
+{{- $root := clean .Values.kubeletRootDir -}}
+name: dra-cpu
+image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+# Every command reads these, so `kubectl exec ... dra-cpu status` needs no flags.
+env:
+- name: NODE_NAME
+  valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+- {name: DRA_CPU_CONFIG, value: /etc/dra-cpu/config.yaml}
+- {name: DRA_CPU_HOST_ROOT, value: /host}
+- {name: DRA_CPU_KUBELET_ROOT_DIR, value: {{ quote $root }}}
+resources: {{ toJson .Values.resources }}
+securityContext:
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+  readOnlyRootFilesystem: true
+volumeMounts:
+- {name: config, mountPath: /etc/dra-cpu, readOnly: true}
+# The kubelet and the runtime are handed paths in these, so they are the same as on the host.
+- {name: plugin, mountPath: {{ printf "%s/plugins/dra.cpu" $root | quote }}}
+- {name: registry, mountPath: {{ printf "%s/plugins_registry" $root | quote }}}
+- {name: cpu-manager-state, mountPath: {{ printf "%s/cpu_manager_state" $root | quote }}, readOnly: true}
+- {name: cdi, mountPath: /var/run/cdi}
+{{- if include "dra-cpu.pins" . }}
+- {name: nri, mountPath: /var/run/nri, readOnly: true}
+{{- end }}
+- {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
+- {name: proc-driver, mountPath: /host/proc/driver, readOnly: true}
+{{- end }}
+
+{{- define "dra-cpu.nriSocketFlag" -}}
+{{ printf "--nri-socket=/var/run/nri/%s" (base .Values.nriSocket) | quote }}
+{{- end }}
