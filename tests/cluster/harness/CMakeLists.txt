@@ -1,0 +1,2 @@
+dra_cpu_library(dra_cpu_cluster_harness dra_cpu_invariants dra_cpu_test_support)
+target_compile_definitions(dra_cpu_cluster_harness PRIVATE DRA_CPU_BUILD_DIR="${PROJECT_BINARY_DIR}")

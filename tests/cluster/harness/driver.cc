@@ -1,0 +1,93 @@
+#include "tests/cluster/harness/driver.h"
+
+#include "absl/strings/str_cat.h"
+#include "driver/api/quantity.h"
+#include "driver/base/names.h"
+#include "tests/cluster/harness/node.h"
+#include "tests/cluster/harness/wait.h"
+
+namespace dra_cpu::cluster {
+namespace {
+
+constexpr char kInNamespace[] = "--namespace=kube-system";
+constexpr char kDaemonPods[] =
+    "--selector=app.kubernetes.io/instance=dra-cpu,app.kubernetes.io/component=daemon";
+constexpr char kContainer[] = "dra-cpu";
+
+}  // namespace
+
+Json Driver::GetPod() const {
+  const Json list = rig_.Get({"pods", kInNamespace, kDaemonPods});
+  const Json& pods = At(list, "items");
+  return pods.empty() ? Json() : pods.front();
+}
+
+std::string Driver::Logs() const {
+  const Words logs = {"kubectl", "logs", kInNamespace, kDaemonPods, "--tail=-1"};
+  return rig_.Exec(logs + Words{"--previous"}).out + rig_.Exec(logs).Checked();
+}
+
+Output Driver::Command(const Words& arguments) const {
+  return rig_.Exec(Words{"kubectl", "exec", kInNamespace, "ds/dra-cpu", "--", "dra-cpu"} +
+                   arguments);
+}
+
+Output Driver::Fetch(const std::string& path) const {
+  return rig_.Exec({"kubectl", "get", "--request-timeout=10s", "--raw",
+                    absl::StrCat("/api/v1/namespaces/kube-system/pods/",
+                                 TextAt(GetPod(), "metadata", "name"), "/proxy", path)});
+}
+
+// Asks the daemon itself: the pod's condition lags by a probe period, in both directions.
+void Driver::AwaitReady() const {
+  Await("the daemon to be ready", [&] { return Fetch("/readyz").ok(); });
+}
+
+void Driver::Restart() const {
+  rig_.Kubectl({"delete", "pods", kInNamespace, kDaemonPods});
+  AwaitReady();
+}
+
+void Driver::Kill() const {
+  const auto running = [&] { return RunningContainerId(GetPod(), kContainer); };
+  Await("the daemon to run", [&] { return !running().empty(); });
+  const std::string old = running();
+  ShellAtContainer(rig_, old, "kill -KILL $pid");
+  Await("a new daemon", [&] {
+    const std::string id = running();
+    return !id.empty() && id != old;
+  });
+  AwaitReady();
+}
+
+void Driver::UpgradeWithoutWaiting(const Words& values) {
+  Words arguments = {"upgrade", "dra-cpu", SourcePath("manifests/chart"), kInNamespace,
+                     "--reset-values"};
+  for (const std::string& value : values) arguments.push_back("--set=" + value);
+  values_ = values;
+  rig_.Helm(arguments);
+}
+
+void Driver::Upgrade(const Words& values) {
+  UpgradeWithoutWaiting(values);
+  rig_.Kubectl({"rollout", "status", kInNamespace, "ds/dra-cpu"});
+}
+
+Json Driver::Slices() const {
+  return At(rig_.Get({"resourceslices", absl::StrCat("--field-selector=spec.driver=", kDriverName,
+                                                     ",spec.nodeName=", kNodeName)}),
+            "items");
+}
+
+std::map<std::string, int> Driver::Capacities() const {
+  std::map<std::string, int> capacities;
+  for (const Json& slice : Slices()) {
+    for (const Json& device : At(slice, "spec", "devices")) {
+      const int64_t milli = OrThrow(api::MilliOf(At(device, "capacity", kCpuCapacity, "value")));
+      capacities[TextAt(device, "name")] = static_cast<int>(milli / 1000);
+    }
+  }
+  return capacities;
+}
+
+}  // namespace dra_cpu::cluster

@@ -1,0 +1,31 @@
+// What is true on the node, read from its kernel and its files and not from the driver.
+#pragma once
+
+#include <string>
+
+#include "driver/base/json.h"
+#include "driver/state/ledger.h"
+#include "tests/cluster/harness/rig.h"
+#include "tests/invariants/invariants.h"
+#include "topology/cpu_set.h"
+
+namespace dra_cpu::cluster {
+
+inline constexpr char kPluginDir[] = "/var/lib/kubelet/plugins/dra.cpu";
+
+// containerd's id for a pod's running container; empty if it is not running.
+std::string RunningContainerId(const Json& pod, const std::string& container);
+
+// Runs a script on the node, with $pid set to the container's first process, and $cpuset and $cpu
+// to its folders for those cgroup controllers.
+std::string ShellAtContainer(const Rig& rig, const std::string& id, const std::string& script);
+
+CpuSet OnlineCpus(const Rig& rig);
+
+// Empty if the file does not exist.
+state::Ledger ReadLedger(const Rig& rig);
+
+// The parts are read one after another, so they agree only once the node is at rest.
+testing::NodeFacts GatherFacts(const Rig& rig);
+
+}  // namespace dra_cpu::cluster

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <stdexcept>
+#include <string>
+#include <thread>
+
+#include "absl/status/statusor.h"
+
+namespace dra_cpu::cluster {
+
+// Long enough for the emulated node on a busy machine. It only bounds a failing test.
+inline constexpr std::chrono::seconds kPatience{120};
+
+// Polls `read` until it gives `wanted`, and returns what it gave last, so that a failure shows it:
+//   CHECK(Settled(pool, [&] { return cluster.CpusOf("plain"); }) == pool);
+template <typename Value, typename Read>
+Value Settled(const Value& wanted, const Read& read, std::chrono::seconds limit = kPatience) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  for (;;) {
+    Value value = read();
+    if (value == wanted || std::chrono::steady_clock::now() > deadline) return value;
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  }
+}
+
+// Polls until `condition` holds. Throws if it never does.
+template <typename Condition>
+void Await(const std::string& what, const Condition& condition,
+           std::chrono::seconds limit = kPatience) {
+  if (!Settled(true, condition, limit)) throw std::runtime_error("timed out waiting for " + what);
+}
+
+template <typename T>
+T OrThrow(absl::StatusOr<T> result) {
+  if (!result.ok()) throw std::runtime_error(result.status().ToString());
+  return *std::move(result);
+}
+
+}  // namespace dra_cpu::cluster

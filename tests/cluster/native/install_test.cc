@@ -1,0 +1,65 @@
+#include "tests/cluster/harness/cluster.h"
+
+namespace dra_cpu::cluster {
+namespace {
+
+TEST_CASE("The chart gives a ready daemon that has no privileges") {
+  Cluster cluster;
+  CHECK(cluster.driver().Fetch("/healthz").ok());
+  CHECK(cluster.driver().Fetch("/readyz").ok());
+
+  const std::string id = RunningContainerId(cluster.driver().GetPod(), "dra-cpu");
+  const std::string status = ShellAtContainer(cluster.rig(), id, "cat /proc/$pid/status");
+  CHECK_THAT(status, Catch::Contains("CapEff:\t0000000000000000"));
+  CHECK_THAT(status, Catch::Contains("NoNewPrivs:\t1"));
+  CHECK_THAT(status, Catch::Contains("Seccomp:\t2"));
+  CHECK_THAT(ShellAtContainer(cluster.rig(), id, "grep ' / ' /proc/$pid/mounts"),
+             Catch::Contains(" ro,"));
+}
+
+TEST_CASE("The daemon's commands need no flags in its pod") {
+  Cluster cluster;
+  const Json topology = JsonOf(cluster.driver().Command({"topology", "-o", "json"}).Checked());
+  CHECK(testing::Cpus(TextAt(topology, "online")) == cluster.Online());
+  CHECK_NOTHROW(cluster.driver().Command({"status"}).Checked());
+  CHECK_NOTHROW(cluster.driver().Command({"doctor"}).Checked());
+}
+
+TEST_CASE("Each DeviceClass states its driver and its level", "[api]") {
+  const Json classes = Rig::Current().Get(
+      {"deviceclasses", "--selector=dra.cpu/driver=dra.cpu,dra.cpu/node-local=true"});
+  std::map<std::string, std::string> levels;
+  for (const Json& device_class : At(classes, "items")) {
+    levels[TextAt(device_class, "metadata", "name")] =
+        TextAt(device_class, "metadata", "labels", "dra.cpu/level");
+    CHECK(TextAt(At(device_class, "spec", "selectors").at(0), "cel", "expression") ==
+          R"(device.driver == "dra.cpu")");
+  }
+  CHECK(levels == decltype(levels){{"dra.cpu", "numa"},
+                                   {"numa.dra.cpu", "numa"},
+                                   {"socket.dra.cpu", "socket"},
+                                   {"machine.dra.cpu", "machine"},
+                                   {"group-budget.dra.cpu", "group-budget"},
+                                   {"machine-budget.dra.cpu", "machine-budget"}});
+}
+
+TEST_CASE("Releasing before an uninstall gives running containers all CPUs back") {
+  Cluster cluster;
+  cluster.Start({Pod{.name = "plain"}, PodWith("pinned", {})});
+  const CpuSet all = cluster.Online();
+  const CpuSet held = cluster.CpusOf("pinned");
+  REQUIRE(cluster.SettledCpus("plain", all - held) == all - held);
+
+  cluster.driver().UpgradeWithoutWaiting({"uninstall.releaseCPUs=true"});
+  cluster.rig().Kubectl({"wait", "--namespace=kube-system", "--for=condition=Complete",
+                         "--timeout=2m", "jobs", "--all"});
+  CHECK(cluster.driver().GetPod().is_null());
+  CHECK(cluster.CpusOf("plain") == all);
+  CHECK(cluster.CpusOf("pinned") == all);
+
+  cluster.driver().Upgrade({});
+  CHECK(cluster.SettledCpus("pinned", held) == held);
+}
+
+}  // namespace
+}  // namespace dra_cpu::cluster
