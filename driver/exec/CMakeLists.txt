@@ -1,0 +1,15 @@
+pkg_check_modules(numa REQUIRED numa)
+find_library(NUMA_ARCHIVE libnuma.a HINTS ${numa_LIBRARY_DIRS} REQUIRED)
+
+# A program for images that hold nothing else. Sanitizers cannot be linked statically.
+function(dra_cpu_static_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} ${numa_INCLUDE_DIRS})
+  target_compile_options(${name} PRIVATE -fno-sanitize=all -fno-exceptions)
+  target_link_options(${name} PRIVATE -fno-sanitize=all -static -s)
+  target_link_libraries(${name} PRIVATE ${NUMA_ARCHIVE})
+endfunction()
+
+dra_cpu_static_program(dra-cpu-exec main.cc)
+set_target_properties(dra-cpu-exec PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS dra-cpu-exec)
