@@ -1,0 +1,1 @@
+dra_cpu_library(dra_cpu_fake_runtime dra_cpu_topology dra_cpu_cdi dra_cpu_nri_proto)
