@@ -31,10 +31,10 @@ class Selection {
     }
   }
 
-  // Favors the sockets, then the nodes, then the caches of `anchors`.
+  // Favors the sockets, then the nodes, caches and cores of `anchors`.
   void StayNear(const Slots& anchors) {
     if (anchors.empty()) return;
-    for (int Slot::* field : {&Slot::socket, &Slot::node, &Slot::l3}) {
+    for (int Slot::* field : {&Slot::socket, &Slot::node, &Slot::l3, &Slot::core}) {
       CpuSet near;
       for (int slot : anchors) near.Add(board_.slot(slot).*field);
       Favor([&](int slot) { return near.Contains(board_.slot(slot).*field); });

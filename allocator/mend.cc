@@ -47,12 +47,15 @@ bool MendOnce(const Model& model, const std::map<int, CpuSet>& damage,
   for (const auto& [tenant, cpus] : damage) {
     const Holding& holding = holdings[tenant];
     if (!holding.movable || !model.Find(holding.group)) continue;
-    CpuSet leaving = Abandoned(board, tenant, holding, cpus);
+    abandoned[tenant] = Abandoned(board, tenant, holding, cpus);
+  }
+  for (auto entry = abandoned.begin(); entry != abandoned.end();) {
     const size_t checkpoint = board.Checkpoint();
-    if (Obtain(board, tenant, (leaving.size() + model.step - 1) / model.step)) {
-      abandoned[tenant] = std::move(leaving);
+    if (Obtain(board, entry->first, (entry->second.size() + model.step - 1) / model.step)) {
+      ++entry;
     } else {
       board.Rollback(checkpoint);
+      entry = abandoned.erase(entry);
     }
   }
 

@@ -48,28 +48,40 @@ bool ObtainExact(Board& board, int tenant, const CpuSet& cpus) {
 bool Serve(Board& board, int tenant, const Request& request) {
   if (request.exact) return ObtainExact(board, tenant, *request.exact);
   if (NeedsCoreSearch(board.model(), request)) {
-    return ObtainWholeCores(board, tenant, request.cpu_count);
+    const CoreNeed need{tenant, request.cpu_count};
+    return ObtainWholeCores(board, {&need, 1});
   }
   return Obtain(board, tenant, request.cpu_count / board.model().step);
 }
 
-// Serves every request, or clears the board and returns one that found no room.
-//
-// Chains undo any unlucky choice, except that of whole cores. Where those are in play, a request
-// that fails is tried again ahead of the others.
-std::optional<int> ServeAll(Board& board, std::span<const Request> requests) {
-  std::vector<int> order = ServingOrder(board, requests);
-  const auto first_inexact = std::ranges::find_if(order, [&](int i) { return !requests[i].exact; });
-  const bool order_matters = std::ranges::any_of(
-      requests, [&](const Request& request) { return NeedsCoreSearch(board.model(), request); });
-  for (size_t retries = order_matters ? requests.size() : 0;; --retries) {
-    const auto failed = std::ranges::find_if(
-        order, [&](int i) { return !Serve(board, board.TenantOfRequest(i), requests[i]); });
-    if (failed == order.end()) return std::nullopt;
-    board.Rollback(0);
-    if (retries == 0 || failed <= first_inexact) return *failed;
-    std::rotate(first_inexact, failed, failed + 1);
+// Chains undo any unlucky choice but that of whole cores. So this serves all other requests, and
+// then searches for the cores of the rest together.
+bool ServeCoresLast(Board& board, std::span<const Request> requests, std::span<const int> order) {
+  std::vector<CoreNeed> needs;
+  for (int i : order) {
+    const int tenant = board.TenantOfRequest(i);
+    if (NeedsCoreSearch(board.model(), requests[i])) {
+      needs.push_back({tenant, requests[i].cpu_count});
+    } else if (!Serve(board, tenant, requests[i])) {
+      return false;
+    }
   }
+  return ObtainWholeCores(board, needs);
+}
+
+// Serves every request, or clears the board and returns one that found no room.
+std::optional<int> ServeAll(Board& board, std::span<const Request> requests) {
+  const std::vector<int> order = ServingOrder(board, requests);
+  const auto failed = std::ranges::find_if(
+      order, [&](int i) { return !Serve(board, board.TenantOfRequest(i), requests[i]); });
+  if (failed == order.end()) return std::nullopt;
+  board.Rollback(0);
+
+  const bool cores_were_chosen = std::any_of(
+      order.begin(), failed, [&](int i) { return NeedsCoreSearch(board.model(), requests[i]); });
+  if (cores_were_chosen && ServeCoresLast(board, requests, order)) return std::nullopt;
+  board.Rollback(0);
+  return *failed;
 }
 
 Plan ReadPlan(const Board& board, std::span<const Holding> holdings,

@@ -49,6 +49,7 @@ bool TakeFreeCores(Board& board, int tenant, int cpu_count) {
 // A core that is free or could be cleared.
 struct Prospect {
   Slots threads;
+  int isolated = 0;
   int moves = 0;
   int occupied = 0;
   bool unwanted = false;  // By the tenant's stance on isolated CPUs.
@@ -66,7 +67,9 @@ std::vector<Prospect> FindProspects(const Board& board, int tenant) {
     if (!IsWholeCore(board, core)) continue;
     Prospect& prospect = prospects.emplace_back(Prospect{.threads = {core.begin(), core.end()}});
     for (int slot : core) {
-      if ((board.slot(slot).isolated != Isolated::kNo) == avoids_isolated) prospect.unwanted = true;
+      const bool isolated = board.slot(slot).isolated == Isolated::kYes;
+      if (isolated) ++prospect.isolated;
+      if (isolated == avoids_isolated) prospect.unwanted = true;
       if (!IsPreferred(board, tenant, slot)) prospect.preferred = false;
       if (board.owner(slot) == kFree) continue;
       ++prospect.occupied;
@@ -80,36 +83,63 @@ std::vector<Prospect> FindProspects(const Board& board, int tenant) {
   return prospects;
 }
 
+class CoreSearch {
+ public:
+  explicit CoreSearch(Board& board) : board_(board) {}
+
+  bool Satisfy(std::span<const CoreNeed> needs) {
+    if (needs.empty()) return true;
+    const auto [tenant, cpu_count] = needs.front();
+    const size_t checkpoint = board_.Checkpoint();
+    if (TakeFreeCores(board_, tenant, cpu_count) && Satisfy(needs.subspan(1))) return true;
+    board_.Rollback(checkpoint);
+
+    const std::vector<Prospect> prospects = FindProspects(board_, tenant);
+    CoreStock stock;
+    for (const Prospect& core : prospects) ++stock[static_cast<int>(core.threads.size())];
+    return Extend(needs, cpu_count, prospects, std::move(stock), {});
+  }
+
+ private:
+  static constexpr int kMaxDeadEnds = 200;
+
+  // Cores of one cell, width and number of isolated threads are alike to every other tenant, so
+  // where one leads nowhere, all do.
+  using Kind = std::tuple<int, int, int>;
+
+  // Finds the first need its `missing` CPUs among `prospects`, which `stock` counts.
+  bool Extend(std::span<const CoreNeed> needs, int missing, std::span<const Prospect> prospects,
+              CoreStock stock, std::set<Kind> ruled_out) {
+    if (missing == 0) return Satisfy(needs.subspan(1));
+    for (size_t i = 0; i < prospects.size() && dead_ends_ < kMaxDeadEnds; ++i) {
+      const Prospect& core = prospects[i];
+      const int width = static_cast<int>(core.threads.size());
+      const Kind kind(board_.slot(core.threads.front()).cell, width, core.isolated);
+      --stock[width];
+      if (ruled_out.contains(kind) || !CanAddUp(stock, missing - width)) continue;
+      const size_t checkpoint = board_.Checkpoint();
+      if (Seize(board_, needs.front().tenant, core.threads)) {
+        if (Extend(needs, missing - width, prospects.subspan(i + 1), stock, ruled_out)) return true;
+        ++dead_ends_;
+      }
+      board_.Rollback(checkpoint);
+      ruled_out.insert(kind);
+    }
+    return false;
+  }
+
+  Board& board_;
+  int dead_ends_ = 0;
+};
+
 }  // namespace
 
 bool CanAddUp(const CoreStock& stock, int cpu_count) {
   return CanAddUpFrom(stock.begin(), stock.end(), cpu_count);
 }
 
-bool ObtainWholeCores(Board& board, int tenant, int cpu_count) {
-  if (TakeFreeCores(board, tenant, cpu_count)) return true;
-
-  const std::vector<Prospect> prospects = FindProspects(board, tenant);
-  CoreStock untried;
-  for (const Prospect& core : prospects) ++untried[static_cast<int>(core.threads.size())];
-
-  // Once a cell cannot spare one core, it cannot spare another like it.
-  std::set<std::tuple<int, int, Isolated>> exhausted;
-  for (const Prospect& core : prospects) {
-    const int width = static_cast<int>(core.threads.size());
-    const Slot& place = board.slot(core.threads.front());
-    const std::tuple kind(place.cell, width, place.isolated);
-    --untried[width];
-    if (exhausted.contains(kind) || !CanAddUp(untried, cpu_count - width)) continue;
-    const size_t checkpoint = board.Checkpoint();
-    if (Seize(board, tenant, core.threads)) {
-      cpu_count -= width;
-    } else {
-      board.Rollback(checkpoint);
-      exhausted.insert(kind);
-    }
-  }
-  return cpu_count == 0;
+bool ObtainWholeCores(Board& board, std::span<const CoreNeed> needs) {
+  return CoreSearch(board).Satisfy(needs);
 }
 
 }  // namespace dra_cpu::allocator

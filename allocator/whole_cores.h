@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 
 #include "allocator/board.h"
 
@@ -14,8 +15,14 @@ using CoreStock = std::map<int, int, std::greater<>>;
 // Whether some of the cores have exactly `cpu_count` threads between them.
 bool CanAddUp(const CoreStock& stock, int cpu_count);
 
-// Gives `tenant` complete cores with exactly `cpu_count` threads, moving the fewest CPUs it can.
+struct CoreNeed {
+  int tenant = 0;
+  int cpu_count = 0;
+};
+
+// Gives each tenant complete cores with exactly that many threads, trying first those that move the
+// fewest CPUs. This is a packing problem, so the search gives up after a fixed number of dead ends.
 // Fails like Obtain().
-[[nodiscard]] bool ObtainWholeCores(Board& board, int tenant, int cpu_count);
+[[nodiscard]] bool ObtainWholeCores(Board& board, std::span<const CoreNeed> needs);
 
 }  // namespace dra_cpu::allocator
