@@ -1,0 +1,1 @@
+dra_cpu_unit_test(api_tests dra_cpu_api)
