@@ -1,0 +1,242 @@
+#include "driver/cli/explanation.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "absl/strings/str_format.h"
+#include "driver/base/names.h"
+#include "driver/cli/claim_fit.h"
+
+namespace dra_cpu::cli {
+namespace {
+
+constexpr std::array<std::string_view, 6> kNotableReasons = {
+    "CPUsMoved",         "CPUsUnavailable",      "CPUsNotAligned",
+    "CPULimitThrottles", "CPURequestBelowClaim", "FailedResourceClaimCreation"};
+
+using EventsByReason = std::map<std::string, Json>;
+
+std::string LastSeen(const Json& event) {
+  return std::max({TextAt(event, "lastTimestamp"), TextAt(event, "eventTime"),
+                   TextAt(event, "series", "lastObservedTime"),
+                   TextAt(event, "metadata", "creationTimestamp")});
+}
+
+EventsByReason LatestEvents(const std::vector<Json>& events) {
+  EventsByReason latest;
+  for (const Json& event : events) {
+    Json& kept = latest[TextAt(event, "reason")];
+    if (LastSeen(event) >= LastSeen(kept)) kept = event;
+  }
+  return latest;
+}
+
+Json PodCondition(const Json& pod, std::string_view type) {
+  for (const Json& condition : At(pod, "status", "conditions")) {
+    if (TextAt(condition, "type") == type) return condition;
+  }
+  return nullptr;
+}
+
+// What the driver reported for an allocation result once it was prepared, else null.
+Json PreparedData(const Json& claim, const Json& result) {
+  for (const Json& device : At(claim, "status", "devices")) {
+    const auto same = [&](const char* key) { return TextAt(device, key) == TextAt(result, key); };
+    if (same("driver") && same("pool") && same("device") && same("shareID"))
+      return At(device, "data");
+  }
+  return nullptr;
+}
+
+std::vector<std::string> ContainersUsing(const Json& pod, const std::string& entry,
+                                         const std::string& request) {
+  std::vector<std::string> names;
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const Json& container : At(pod, "spec", list)) {
+      const auto covers = [&](const Json& use) {
+        const std::string only = TextAt(use, "request");
+        return TextAt(use, "name") == entry &&
+               (only.empty() || only == request.substr(0, request.find('/')));
+      };
+      const Json& uses = At(container, "resources", "claims");
+      if (std::any_of(uses.begin(), uses.end(), covers)) names.push_back(TextAt(container, "name"));
+    }
+  }
+  return names;
+}
+
+Json AllocatedCpus(const PodFacts& facts) {
+  Json allocations = Json::array();
+  for (const PodClaim& claim : facts.claims) {
+    for (const Json& result : At(claim.object, "status", "allocation", "devices", "results")) {
+      const std::string request = TextAt(result, "request");
+      if (TextAt(result, "driver") != kDriverName || IsBudgetRequest(request) ||
+          IsTrueAt(result, "adminAccess")) {
+        continue;
+      }
+      Json allocation = {
+          {"claim", claim.name},
+          {"podClaim", claim.entry},
+          {"request", request},
+          {"device", TextAt(result, "device")},
+          {"count", WholeCpus(At(result, "consumedCapacity", kCpuCapacity)).value_or(1)},
+          {"containers", ContainersUsing(facts.pod, claim.entry, request)}};
+      const Json data = PreparedData(claim.object, result);
+      for (const char* key : {"cpus", "mask", "numaNodes"}) {
+        if (!TextAt(data, key).empty()) allocation[key] = At(data, key);
+      }
+      allocations.push_back(std::move(allocation));
+    }
+  }
+  return allocations;
+}
+
+Obstacle AbsentClaim(const PodClaim& claim) {
+  if (claim.template_missing) {
+    return {absl::StrFormat("there is no ResourceClaimTemplate \"%s\"", claim.template_name),
+            "create it in the pod's namespace"};
+  }
+  if (claim.name.empty()) {
+    return {absl::StrFormat("no claim has been made from template \"%s\" yet", claim.template_name),
+            "if this lasts, check the namespace's quota and kube-controller-manager"};
+  }
+  return {absl::StrFormat("there is no ResourceClaim \"%s\"", claim.name),
+          claim.template_name.empty() ? "create it in the pod's namespace" : "recreate the pod"};
+}
+
+std::vector<Obstacle> ObstaclesToScheduling(const PodFacts& facts) {
+  std::vector<Obstacle> obstacles;
+  std::vector<Json> unallocated;
+  for (const PodClaim& claim : facts.claims) {
+    if (claim.object.is_null()) {
+      obstacles.push_back(AbsentClaim(claim));
+    } else if (At(claim.object, "status", "allocation").is_null()) {
+      unallocated.push_back(claim.object);
+    }
+  }
+  const bool has_node = !TextAt(facts.pod, "spec", "nodeName").empty();
+  if (has_node && !unallocated.empty()) {
+    obstacles.push_back(
+        {"spec.nodeName bypasses the scheduler, so nothing allocates the pod's claims",
+         "use a nodeSelector on kubernetes.io/hostname instead"});
+  } else if (facts.cluster) {
+    const std::vector<Obstacle> more = ObstaclesToAllocation(unallocated, *facts.cluster);
+    obstacles.insert(obstacles.end(), more.begin(), more.end());
+  }
+  if (!obstacles.empty() || has_node) return obstacles;
+
+  const std::string verdict = TextAt(PodCondition(facts.pod, "PodScheduled"), "message");
+  if (verdict.empty()) {
+    return {{"no scheduler has looked at the pod yet",
+             "if this lasts, check that kube-scheduler is running"}};
+  }
+  return {{"the scheduler says: " + verdict,
+           "check the pod's requests, affinity and tolerations, and the claims' selectors and "
+           "constraints"}};
+}
+
+Obstacle FailedPrepare(const std::string& message, const std::string& node) {
+  for (const char* marker : {"waiting can help: ", "waiting will not help: "}) {
+    const size_t advice = message.rfind(marker);
+    if (advice == std::string::npos) continue;
+    const std::string cause = message.substr(0, advice);
+    return {cause.substr(0, cause.find_last_not_of(" ;,.:") + 1), message.substr(advice)};
+  }
+  return {message, "if that is about dra.cpu, run dra-cpu doctor on node " + node};
+}
+
+std::vector<Obstacle> ObstaclesToStarting(const Json& pod, const EventsByReason& events) {
+  // The kubelet prepares claims before it makes the sandbox, so with one the failure is history.
+  const bool prepared = TextAt(PodCondition(pod, "PodReadyToStartContainers"), "status") == "True";
+  if (const auto failure = events.find("FailedPrepareDynamicResources");
+      failure != events.end() && !prepared) {
+    return {FailedPrepare(TextAt(failure->second, "message"), TextAt(pod, "spec", "nodeName"))};
+  }
+  std::vector<Obstacle> obstacles;
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Json& container : At(pod, "status", list)) {
+      const Json& waiting = At(container, "state", "waiting");
+      if (TextAt(waiting, "message").empty()) continue;
+      obstacles.push_back({absl::StrFormat("container %s: %s: %s", TextAt(container, "name"),
+                                           TextAt(waiting, "reason"), TextAt(waiting, "message")),
+                           "see kubectl describe pod"});
+    }
+  }
+  return obstacles;
+}
+
+std::vector<Obstacle> ObstaclesOf(const PodFacts& facts, const Json& allocations,
+                                  const EventsByReason& events) {
+  std::vector<Obstacle> obstacles;
+  if (TextAt(facts.pod, "status", "phase") == "Pending") {
+    obstacles = ObstaclesToScheduling(facts);
+    if (obstacles.empty()) obstacles = ObstaclesToStarting(facts.pod, events);
+  }
+  for (const Json& allocation : allocations) {
+    if (!At(allocation, "containers").empty()) continue;
+    obstacles.push_back(
+        {absl::StrFormat("no container of this pod uses request %s of claim %s",
+                         TextAt(allocation, "request"), TextAt(allocation, "claim")),
+         absl::StrFormat("to pin one, add {name: %s} to its resources.claims",
+                         TextAt(allocation, "podClaim"))});
+  }
+  return obstacles;
+}
+
+bool MayWantCpus(const PodFacts& facts) {
+  const std::vector<Json> none;
+  return std::ranges::any_of(facts.claims, [&](const PodClaim& claim) {
+    return claim.object.is_null() ||
+           (At(claim.object, "status", "allocation").is_null() &&
+            AsksForCpus(claim.object, facts.cluster ? facts.cluster->classes : none));
+  });
+}
+
+std::string SummaryOf(const PodFacts& facts, bool has_cpus) {
+  const std::string node = TextAt(facts.pod, "spec", "nodeName");
+  const std::string state = node.empty() ? "is waiting for a node"
+                            : TextAt(facts.pod, "status", "phase") == "Pending"
+                                ? "is waiting to start on node " + node
+                                : "is on node " + node;
+  if (has_cpus || MayWantCpus(facts)) return state;
+  return state + "; it has no CPU claim, so it gets the shared pool";
+}
+
+}  // namespace
+
+Json ExplainPod(const PodFacts& facts) {
+  const std::string phase = TextAt(facts.pod, "status", "phase");
+  const std::string node = TextAt(facts.pod, "spec", "nodeName");
+  const bool finished = phase == "Succeeded" || phase == "Failed";
+  const Json allocations = finished ? Json::array() : AllocatedCpus(facts);
+  const EventsByReason events = LatestEvents(facts.events);
+  Json explanation = {{"pod", TextAt(facts.pod, "metadata", "name")},
+                      {"namespace", TextAt(facts.pod, "metadata", "namespace")},
+                      {"node", node},
+                      {"phase", phase},
+                      {"summary", finished ? "has finished, and runs on no CPUs"
+                                           : SummaryOf(facts, !allocations.empty())},
+                      {"allocations", allocations},
+                      {"problems", Json::array()},
+                      {"events", Json::array()},
+                      {"notChecked", facts.gaps}};
+  for (const Obstacle& obstacle : ObstaclesOf(facts, allocations, events)) {
+    explanation["problems"].push_back({{"cause", obstacle.cause}, {"fix", obstacle.fix}});
+  }
+  for (const auto& [reason, event] : events) {
+    if (std::ranges::count(kNotableReasons, reason) != 0 ||
+        TextAt(event, "involvedObject", "kind") == "ResourceClaim") {
+      explanation["events"].push_back(
+          {{"reason", reason}, {"message", TextAt(event, "message")}, {"time", LastSeen(event)}});
+    }
+  }
+  if (facts.cluster && !node.empty()) {
+    for (const NodeRoom& room : RoomByNode(*facts.cluster)) {
+      if (room.name == node) explanation["nodeFreeCPUs"] = room.free;
+    }
+  }
+  return explanation;
+}
+
+}  // namespace dra_cpu::cli
