@@ -30,6 +30,8 @@ volumes:
 {{- end }}
 - name: sys
   hostPath: {path: /sys, type: Directory}
+- name: cgroups  # Before containerd 2.0, the mounts below a read-only one stay writable.
+  hostPath: {path: /sys/fs/cgroup, type: Directory}
 - name: proc-driver  # Where a GPU's driver says which NUMA nodes are its memory.
   hostPath: {path: /proc/driver, type: Directory}
 {{- end }}
@@ -63,6 +65,7 @@ volumeMounts:
 - {name: nri, mountPath: /var/run/nri, readOnly: true}
 {{- end }}
 - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
+- {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
 - {name: proc-driver, mountPath: /host/proc/driver, readOnly: true}
 {{- end }}
 

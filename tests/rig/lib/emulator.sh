@@ -130,7 +130,8 @@ start_guest() {
 in_guest() {
   local job status=255
   job=$(mktemp -d "$state/node/job.XXXXXX")
-  echo "exec ${*@Q}" >"$job/command"
+  # Quoted for a plain sh, which starts much faster than bash under emulation.
+  printf "'%s' " "${@//\'/\'\\\'\'}" >"$job/command"
   inside socat -t 86400 - \
     "TCP:$guest_ip:7000,connect-timeout=30,keepalive,keepidle=10,keepintvl=5" <<<"${job##*/}" || :
   if [[ -s $job/status ]]; then
