@@ -99,6 +99,7 @@ struct Occupant {
   Slots slots;
   bool disturbed = false;  // By this plan already.
   bool aligned = false;    // Its preferred CPUs are here, so leaving costs it more.
+  bool compact = true;     // In one node and cache, which leaving may spoil.
 };
 
 std::map<int, Occupant> FindOccupants(const Board& board, Reach from, Party party) {
@@ -110,9 +111,14 @@ std::map<int, Occupant> FindOccupants(const Board& board, Reach from, Party part
     occupant.aligned = occupant.aligned || IsPreferred(board, board.owner(slot), slot);
   }
   for (int slot : board.Within(party.reach)) {
-    if (!board.IsTentative(slot)) continue;
-    const auto occupant = occupants.find(board.owner(slot));
-    if (occupant != occupants.end()) occupant->second.disturbed = true;
+    const auto entry = occupants.find(board.owner(slot));
+    if (entry == occupants.end()) continue;
+    Occupant& occupant = entry->second;
+    const Slot& first = board.slot(occupant.slots.front());
+    if (board.slot(slot).node != first.node || board.slot(slot).l3 != first.l3) {
+      occupant.compact = false;
+    }
+    if (board.IsTentative(slot)) occupant.disturbed = true;
   }
   return occupants;
 }
@@ -126,7 +132,8 @@ void StepAside(Board& board, Reach from, Party party, int count, int requester) 
       const Occupant& occupant = each.second;
       const auto size = std::ssize(occupant.slots);
       const bool enough = size >= count;
-      return std::tuple(!occupant.disturbed, occupant.aligned, !enough, enough ? size : -size);
+      return std::tuple(!occupant.disturbed, occupant.aligned, !enough, occupant.compact,
+                        enough ? size : -size);
     }));
     const Slots leaving = Choose(board, requester, std::move(entry.mapped().slots), count);
     count -= TakeFree(board, entry.key(), static_cast<int>(leaving.size()));

@@ -42,11 +42,11 @@ class Selection {
   }
 
   Slots Pack() && {
-    std::vector<int> room = Room();
+    const std::vector<Room> room = CountRoom();
     const bool one_node = std::ranges::any_of(
-        board_.model().cells, [&](const Cell& cell) { return room[cell.node] >= missing_; });
+        board_.model().cells, [&](const Cell& cell) { return room[cell.node].total >= missing_; });
     UseFewest(one_node ? Level::kNuma : Level::kSocket, room);
-    UseFewest(one_node ? Level::kSocket : Level::kNuma, Room());
+    UseFewest(one_node ? Level::kSocket : Level::kNuma, CountRoom());
     const Slots rest = ChooseWithinCell(board_, candidates_, missing_);
     chosen_.insert(chosen_.end(), rest.begin(), rest.end());
     return std::move(chosen_);
@@ -72,6 +72,12 @@ class Selection {
   }
 
  private:
+  // The candidates in a socket or node.
+  struct Room {
+    int total = 0;
+    int in_one_cache = 0;  // The most that any of its L3 caches has.
+  };
+
   struct Share {
     Slots candidates;
     bool memoryless = false;
@@ -97,37 +103,47 @@ class Selection {
     }));
   }
 
-  // The candidates in each socket and node, by group.
-  std::vector<int> Room() const {
-    std::vector<int> room(board_.model().groups.size());
-    for (int slot : candidates_) {
-      ++room[board_.slot(slot).socket];
-      ++room[board_.slot(slot).node];
+  // By group.
+  std::vector<Room> CountRoom() const {
+    std::vector<Room> room(board_.model().groups.size());
+    for (auto run = candidates_.begin(); run != candidates_.end();) {
+      const Slot& first = board_.slot(*run);
+      const auto end = std::find_if(run, candidates_.end(), [&](int slot) {
+        return board_.slot(slot).l3 != first.l3 || board_.slot(slot).cell != first.cell;
+      });
+      const int size = static_cast<int>(end - run);
+      for (int group : {first.socket, first.node}) {
+        room[group].total += size;
+        room[group].in_one_cache = std::max(room[group].in_one_cache, size);
+      }
+      run = end;
     }
     return room;
   }
 
   // Empties the roomiest groups of a level until one can hold the rest, and narrows to the tightest
-  // that can.
-  void UseFewest(Level level, const std::vector<int>& room) {
+  // that can. The tightest node tends to have only scraps, so one with room in a single cache wins.
+  void UseFewest(Level level, const std::vector<Room>& room) {
     const Model& model = board_.model();
     const std::vector<bool> memoryless = LacksMemory();
     std::vector<int> groups;
     for (int i = 0; i < std::ssize(room); ++i) {
-      if (room[i] > 0 && model.groups[i].id.level == level) groups.push_back(i);
+      if (room[i].total > 0 && model.groups[i].id.level == level) groups.push_back(i);
     }
     if (groups.size() == 1) return;
-    std::ranges::sort(groups, {}, [&](int i) { return std::tuple(-room[i], memoryless[i], i); });
+    std::ranges::sort(groups, {},
+                      [&](int i) { return std::tuple(-room[i].total, memoryless[i], i); });
 
     CpuSet emptied;
     auto group = groups.begin();
     int rest = missing_;
-    for (; room[*group] < rest; ++group) {
+    for (; room[*group].total < rest; ++group) {
       emptied.Add(*group);
-      rest -= room[*group];
+      rest -= room[*group].total;
     }
     const int last = *std::ranges::min_element(group, groups.end(), {}, [&](int i) {
-      return std::tuple(room[i] < rest, memoryless[i], room[i], i);
+      const bool spans_caches = level == Level::kNuma && room[i].in_one_cache < rest;
+      return std::tuple(room[i].total < rest, memoryless[i], spans_caches, room[i].total, i);
     });
 
     const auto field = level == Level::kSocket ? &Slot::socket : &Slot::node;

@@ -49,6 +49,11 @@ TEST_CASE("The shortest chain and the fewest holdings are disturbed") {
     scene.Hold(kWholeMachine, "3");
     CHECK(Spelled(scene.Place({{OnNode(0), 2}}).moves) == "1:4-5");
   }
+  SECTION("a holding that already spans nodes moves before a compact one") {
+    scene.Hold(kWholeMachine, "0-1");
+    scene.Hold(kWholeMachine, "2-4");
+    CHECK(Spelled(scene.Place({{OnNode(0), 2}}).moves) == "1:4-6");
+  }
   SECTION("a holding that prefers to be here stays") {
     scene.Hold(kWholeMachine, "0-1", "0-3");
     scene.Hold(kWholeMachine, "2-3");

@@ -32,6 +32,13 @@ TEST_CASE("A wide request stays as local as free CPUs allow") {
   SECTION("else the fewest sockets") { CHECK(scene.Grant({kWholeMachine, 11}) == "4-11,13-15"); }
 }
 
+TEST_CASE("A node with room in one cache beats a tighter one without") {
+  Scene scene({.nodes_per_socket = 2, .l3_per_node = 2});
+  scene.Hold(OnNode(0), "0-2,4-6");
+  CHECK(scene.Grant({kWholeMachine, 1}) == "3");
+  CHECK(scene.Grant({kWholeMachine, 2}) == "8-9");
+}
+
 TEST_CASE("A node that spans sockets counts as one node, and is used one socket at a time") {
   const Scene scene(Irregular({"0-3", "4-7"}, {"0-1", "2-6", "7"}));
   CHECK(scene.Grant({kWholeMachine, 5}) == "2-6");
