@@ -30,6 +30,12 @@ BoundedStream::BoundedStream(int fd, SSL_CTX* tls, const std::string& server_nam
   SSL_set_connect_state(tls_.get());  // The first write shakes hands.
 }
 
+void BoundedStream::Allow(size_t bytes, std::optional<size_t> max_line) {
+  allowance_ = bytes;
+  max_line_ = max_line;
+  line_length_ = 0;
+}
+
 bool BoundedStream::IsQuiet() const {
   pollfd waiting = {.fd = fd_, .events = POLLIN};
   return failure_ == Failure::kNone && consumed_ == incoming_.size() &&
@@ -48,6 +54,10 @@ ssize_t BoundedStream::read(char* data, size_t size) {
   const size_t copied = incoming_.copy(data, std::min(size, allowance_), consumed_);
   consumed_ += copied;
   allowance_ -= copied;
+  for (size_t i = 0; max_line_ && i < copied; ++i) {
+    line_length_ = data[i] == '\n' ? 0 : line_length_ + 1;
+    if (line_length_ > *max_line_) allowance_ = 0;
+  }
   return static_cast<ssize_t>(copied);
 }
 

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace dra_cpu::api {
@@ -20,8 +21,9 @@ class BoundedStream final : public httplib::Stream {
 
   void set_deadline(std::chrono::steady_clock::time_point deadline) { deadline_ = deadline; }
 
-  // Allows `bytes` more to be read, in place of any earlier allowance.
-  void Allow(size_t bytes) { allowance_ = bytes; }
+  // Allows `bytes` more to be read, in place of any earlier allowance. A `max_line` also
+  // limits each line among them.
+  void Allow(size_t bytes, std::optional<size_t> max_line = std::nullopt);
 
   // Whether nothing has happened since the last reply. Anything, data included, means a close.
   bool IsQuiet() const;
@@ -52,6 +54,8 @@ class BoundedStream final : public httplib::Stream {
   std::unique_ptr<SSL, decltype(&SSL_free)> tls_;
   std::chrono::steady_clock::time_point deadline_;
   size_t allowance_ = 0;
+  std::optional<size_t> max_line_;
+  size_t line_length_ = 0;
   std::string outgoing_;
   std::string incoming_;
   size_t consumed_ = 0;

@@ -16,6 +16,9 @@ namespace {
 
 constexpr size_t kMaxHeadBytes = size_t{16} << 10;
 
+// httplib matches the status line with std::regex, which takes some 300 bytes of stack a character.
+constexpr size_t kMaxHeadLineBytes = size_t{5} << 10;
+
 // Has the kernel notice within 45 s that a quiet server is gone, at no cost to us.
 void EnableKeepAlive(int fd) {
   const auto set = [fd](int level, int option, int value) {
@@ -108,7 +111,7 @@ class Channel::Transport final : public httplib::ClientImpl {
     if (!fd_.valid()) return false;
     if (!stream_) stream_.emplace(fd_.get(), tls_.get(), settings_.server_name());
     stream_->set_deadline(head_deadline_);
-    stream_->Allow(kMaxHeadBytes);
+    stream_->Allow(kMaxHeadBytes, kMaxHeadLineBytes);
     return exchange(*stream_);
   }
 
@@ -138,8 +141,11 @@ class Channel::Transport final : public httplib::ClientImpl {
         return absl::UnavailableError("the reply is not valid HTTP; check the server's URL");
       case BoundedStream::Failure::kTooLarge:
         return absl::UnavailableError(
-            absl::StrFormat("%s: the limit is %d KiB", stream_->problem(),
-                            (began ? request.max_bytes : kMaxHeadBytes) >> 10));
+            began ? absl::StrFormat("%s: the limit is %d KiB", stream_->problem(),
+                                    request.max_bytes >> 10)
+                  : absl::StrFormat("%s: headers may take %d KiB, and one of them %d KiB",
+                                    stream_->problem(), kMaxHeadBytes >> 10,
+                                    kMaxHeadLineBytes >> 10));
       case BoundedStream::Failure::kBroken:
         if (!began) return absl::AbortedError(stream_->problem());
         break;

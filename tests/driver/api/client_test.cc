@@ -2,6 +2,8 @@
 
 #include <future>
 
+#include "cdi/unique_fd.h"
+#include "driver/api/http_client.h"
 #include "tests/driver/api/loopback_api.h"
 #include "tests/support/checks.h"
 
@@ -128,6 +130,29 @@ TEST_CASE("A hung call blocks no other, and ends at shutdown") {
   CHECK_THAT(ErrorOf(client->Get("/other")), Contains("shutting down"));
 }
 
+TEST_CASE("A handshake that gets no answer times out, or ends at shutdown") {
+  const UniqueFd listener(socket(AF_INET, SOCK_STREAM, 0));
+  sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  REQUIRE(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), size) == 0);
+  REQUIRE(listen(listener.get(), 4) == 0);
+  REQUIRE(getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0);
+  const api::Settings settings = {
+      .endpoint = {.host = "127.0.0.1", .port = ntohs(address.sin_port)},
+      .skip_verification = true};
+
+  const auto patient = Must(api::MakeHttpClient(settings, {.timeout = 1h}));
+  auto call = std::async(std::launch::async, [&] { return patient->Get("/").status(); });
+  const UniqueFd accepted(accept(listener.get(), nullptr, nullptr));
+  char hello = 0;
+  CHECK(read(accepted.get(), &hello, 1) == 1);
+  patient->Shutdown();
+  CHECK_THAT(ErrorOf(call.get()), Contains("shutting down"));
+
+  const auto hasty = Must(api::MakeHttpClient(settings, {.timeout = 200ms}));
+  CHECK_THAT(ErrorOf(hasty->Get("/")), Contains("timed out"));
+}
+
 TEST_CASE("A silent or trickling server cannot hold a call") {
   const LoopbackApi server({.handler = [&](const httplib::Request& request, auto& response) {
     if (request.path == "/silent") return server.Stall();
@@ -145,7 +170,9 @@ TEST_CASE("An unusable reply is an outage, and the next call works") {
   const LoopbackApi server({.handler = [&](const httplib::Request& request, auto& response) {
     if (request.path == "/html") Reply(response, 200, "<html>");
     if (request.path == "/deep") Reply(response, 200, std::string(100'000, '['));
-    if (request.path == "/headers") response.set_header("Warning", std::string(100'000, 'x'));
+    if (request.path == "/line") response.set_header("Warning", std::string(6000, 'x'));
+    for (int i = 0; request.path == "/headers" && i < 2000; ++i)
+      response.set_header("Warning", "x");
     if (request.path == "/cut") {
       ReplyInChunks(response, {"{}"}, [&, port = request.remote_port] { server.HangUp(port); });
     }
@@ -159,7 +186,8 @@ TEST_CASE("An unusable reply is an outage, and the next call works") {
   for (const auto& [path, text] :
        std::map<std::string, std::string>{{"/html", "not valid JSON"},
                                           {"/deep", "nested more than"},
-                                          {"/headers", "is 16 KiB"},
+                                          {"/headers", "take 16 KiB"},
+                                          {"/line", "one of them 5 KiB"},
                                           {"/cut", "closed"},
                                           {"/endless", "is 65536 KiB"}}) {
     const absl::Status error = client->Get(path).status();
