@@ -118,6 +118,26 @@ YAML::Node ParseOnlyDocument(const std::string& text) {
   return documents[0];
 }
 
+// The parser's messages do not mention what an editor or a web page slipped in unseen, and it often
+// trips only a line later.
+std::string HintAt(const std::string& text, int error_line) {
+  std::istringstream lines(text);
+  std::string line;
+  for (int index = 0; index <= error_line && std::getline(lines, line); ++index) {
+    if (index < error_line - 1) continue;
+    const auto hint = [&](const char* what) {
+      return absl::StrFormat("; line %d %s", index + 1, what);
+    };
+    const size_t indent = line.find_first_not_of(' ');
+    if (indent == std::string::npos) continue;
+    if (line[indent] == '\t') return hint("is indented with a tab: use spaces");
+    if (line.starts_with("```")) return hint("is a Markdown fence: remove it");
+    if (line.find("\u00A0") != std::string::npos)
+      return hint("has a no-break space: use a plain one");
+  }
+  return "";
+}
+
 // Whether YAML 1.1 and 1.2 both read this text, unquoted, as a string.
 bool IsPlainWord(const std::string& text) {
   static constexpr std::array<std::string_view, 9> kKeywords = {"y",   "n",    "yes",   "no",  "on",
@@ -159,15 +179,16 @@ void Emit(YAML::Emitter& out, const Json& value) {
 }  // namespace
 
 absl::StatusOr<YAML::Node> LoadYaml(const std::filesystem::path& path, size_t max_bytes) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, max_bytes));
+  ASSIGN_OR_RETURN(const std::string saved, ReadFile(path, max_bytes));
+  const std::string text = Normalize(saved);
   try {
-    return ParseOnlyDocument(Normalize(text));
+    return ParseOnlyDocument(text);
   } catch (const YAML::Exception& error) {
     if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
       return Invalid("%s: a quote is still open at the end of the file; close it", path.string());
     }
-    return Invalid("%s:%d: cannot read this YAML: %s", path.string(), error.mark.line + 1,
-                   error.msg);
+    return Invalid("%s:%d: cannot read this YAML: %s%s", path.string(), error.mark.line + 1,
+                   error.msg, HintAt(text, error.mark.line));
   }
 }
 

@@ -98,6 +98,10 @@ TEST_CASE("A mistake is reported with its line and its fix") {
 TEST_CASE("A file that is no configuration is refused") {
   CHECK_THAT(ErrorOf(Load("reservedCPUs:0-3")), Contains("space after the colon"));
   CHECK_THAT(ErrorOf(Load("kubeconfig: \"a\nwholeCores: true\n")), Contains("quote is still open"));
+  CHECK_THAT(ErrorOf(Load("memoryNodes:\n\t2: gpu")), Contains("line 2 is indented with a tab"));
+  CHECK_THAT(ErrorOf(Load("pinning:\u00A0off\nwholeCores: true")),
+             Contains("line 1 has a no-break"));
+  CHECK_THAT(ErrorOf(Load("```yaml\npinning: off\n```")), Contains("line 1 is a Markdown fence"));
   CHECK_THAT(ErrorOf(Load(",")), Contains("stray punctuation"));
   CHECK_THAT(ErrorOf(Load(std::string(300'000, '#'))), Contains("config.yaml"));
   CHECK_THAT(ErrorOf(Load(std::string(10'000, '['))), Contains("nested more than 64"));
