@@ -42,6 +42,7 @@ std::vector<ResourceUpdate> EventHandler::Synchronize(std::vector<Container> con
 }
 
 std::string EventHandler::Handle(nri::Event event, const nri::EventRequest& request) {
+  if (event != nri::REMOVE_POD_SANDBOX && request.container().id().empty()) return {};
   Container container = ReadContainer(request.container());
   container.pod = ReadPod(request.pod());
   const auto advance_to = [&](Phase phase) {
