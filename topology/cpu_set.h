@@ -14,6 +14,12 @@
 
 namespace dra_cpu {
 
+// GCC takes InlinedVector's copying of its unused storage for a read, wherever a set is moved.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 // A set of kernel CPU ids, or of NUMA node ids, of any size. Iterates in ascending order.
 // Sets whose ids are all below 768 never allocate. Ids are not negative.
 class CpuSet {
@@ -87,6 +93,8 @@ class CpuSet {
 
   absl::InlinedVector<uint64_t, 12> words_;  // The last word is never zero.
 };
+
+#pragma GCC diagnostic pop
 
 // Valid until the set changes.
 class CpuSet::Iterator {

@@ -21,7 +21,7 @@ std::vector<CpuSet> TypesByMonitoringUnit(const Tree& tree) {
 std::vector<CpuSet> TypesByCapacity(const Tree& tree, const Machine& machine) {
   std::map<int, CpuSet, std::greater<>> by_capacity;
   for (const CpuSet& core : machine.cores) {
-    const std::optional<int> capacity = ReadInt(tree.Cpu(core.front()) + "/cpu_capacity");
+    const std::optional<int> capacity = ReadInt(tree.Cpu(core.back()) + "/cpu_capacity");
     if (!capacity && by_capacity.empty()) break;  // This kernel has no such file.
     if (capacity) by_capacity[*capacity] |= core;
   }

@@ -33,11 +33,7 @@ absl::StatusOr<Partition> GroupBySiblings(
   return partition;
 }
 
-void SortByLowestCpu(std::vector<CpuSet>& groups) {
-  if (!std::ranges::is_sorted(groups, {}, &CpuSet::front)) {
-    std::ranges::sort(groups, {}, &CpuSet::front);
-  }
-}
+void SortByLowestCpu(std::vector<CpuSet>& groups) { std::ranges::sort(groups, {}, &CpuSet::front); }
 
 absl::Status ReadCores(const Tree& tree, Machine& machine) {
   absl::StatusOr<Partition> cores = GroupBySiblings(machine.online, [&](int cpu) {
@@ -49,7 +45,7 @@ absl::Status ReadCores(const Tree& tree, Machine& machine) {
   if (!cores.ok()) return cores.status();
   machine.cores = std::move(cores->groups);
   for (const int cpu : cores->left_out) machine.cores.push_back({cpu});
-  SortByLowestCpu(machine.cores);
+  if (!cores->left_out.empty()) SortByLowestCpu(machine.cores);
   return absl::OkStatus();
 }
 
@@ -107,9 +103,9 @@ CpuSet L3Siblings(const Tree& tree, int cpu) {
 void ReadL3Groups(const Tree& tree, Machine& machine) {
   CpuSet left = machine.online;
   for (const CpuSet& core : machine.cores) {
-    if (!left.Contains(core.front())) continue;
-    CpuSet group = L3Siblings(tree, core.front()) & left;
-    if (!group.Contains(core.front())) continue;
+    if (!left.Contains(core.back())) continue;
+    CpuSet group = L3Siblings(tree, core.back()) & left;
+    if (!group.Contains(core.back())) continue;
     // Some hypervisors give each thread a cache of its own.
     group |= core & left;
     left -= group;

@@ -22,14 +22,21 @@ std::vector<int> IndexByCpu(const Machine& machine, const std::vector<Group>& gr
 void SplitStraddlingCores(Machine& machine) {
   const std::vector<int> socket = IndexByCpu(machine, machine.sockets);
   const std::vector<int> node = IndexByCpu(machine, machine.numa_nodes);
+  const auto place_of = [&](int cpu) { return std::pair(socket[cpu], node[cpu]); };
+  const auto straddles = [&](const CpuSet& core) {
+    for (auto cpu = core.begin(); *cpu != core.back(); ++cpu) {
+      if (place_of(*cpu) != place_of(core.back())) return true;
+    }
+    return false;
+  };
+  if (std::ranges::none_of(machine.cores, straddles)) return;
+
   std::vector<CpuSet> cores;
-  cores.reserve(machine.cores.size());
   for (const CpuSet& core : machine.cores) {
     std::map<std::pair<int, int>, CpuSet> parts;
-    for (const int cpu : core) parts[{socket[cpu], node[cpu]}].Add(cpu);
+    for (const int cpu : core) parts[place_of(cpu)].Add(cpu);
     for (auto& [place, part] : parts) cores.push_back(std::move(part));
   }
-  if (cores.size() == machine.cores.size()) return;
   std::ranges::sort(cores, {}, &CpuSet::front);
   machine.cores = std::move(cores);
 }

@@ -41,6 +41,7 @@ void FollowLinks(const Tree& tree, const Machine& machine, CpusByNode& nodes) {
 // A CPU still without a node joins its closest neighbour that has one.
 void JoinNeighbours(const Machine& machine, CpusByNode& nodes) {
   CpuSet unplaced = Unplaced(machine, nodes);
+  if (unplaced.empty()) return;
   const auto join_within = [&](const CpuSet& group) {
     if (!group.Intersects(unplaced) || unplaced.Contains(group)) return;
     const auto node = std::ranges::find_if(

@@ -39,6 +39,16 @@ std::optional<std::string> ReadAll(int fd) {
   return text;
 }
 
+std::vector<std::string> UnsortedNames(const std::string& dir) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(dir.c_str()), closedir);
+  if (!stream) return names;
+  while (const dirent* entry = readdir(stream.get())) {
+    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  return names;
+}
+
 }  // namespace
 
 Tree::Tree(const std::string& host_root)
@@ -88,19 +98,14 @@ CpuSet ReadHint(const std::string& dir, std::initializer_list<SetFile> files) {
 }
 
 std::vector<std::string> List(const std::string& dir) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(dir.c_str()), closedir);
-  if (!stream) return names;
-  while (const dirent* entry = readdir(stream.get())) {
-    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
-  }
+  std::vector<std::string> names = UnsortedNames(dir);
   std::ranges::sort(names);
   return names;
 }
 
 CpuSet ListNumbered(const std::string& dir, std::string_view prefix) {
   CpuSet numbers;
-  for (const std::string& name : List(dir)) {
+  for (const std::string& name : UnsortedNames(dir)) {
     if (!name.starts_with(prefix)) continue;
     const auto number = WholeNumber<int>(std::string_view(name).substr(prefix.size()));
     if (number && *number >= 0 && *number <= CpuSet::kMaxParsedId) numbers.Add(*number);
