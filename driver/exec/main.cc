@@ -1,10 +1,11 @@
 // dra-cpu-exec: starts a command on a container's shared or exclusive CPUs, or with local memory.
 #include <getopt.h>
+#include <numa.h>
 #include <numaif.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -122,9 +123,9 @@ void RunOn(const CpuKind& kind) {
   if (cpus == nullptr || *cpus == '\0') {
     Fail(kFailure, "this container has no %s CPUs; %s", kind.name, kind.fix);
   }
-  const IdMask mask = ParseOrFail(live != nullptr ? kind.live_file : kind.variable, cpus);
-  const auto* affinity = reinterpret_cast<const cpu_set_t*>(mask.words.data());
-  if (sched_setaffinity(0, sizeof(mask.words), affinity) != 0) {
+  IdMask mask = ParseOrFail(live != nullptr ? kind.live_file : kind.variable, cpus);
+  bitmask affinity = {.size = IdMask::kBits, .maskp = mask.words.data()};
+  if (numa_sched_setaffinity(0, &affinity) != 0) {
     Fail(kFailure,
          "cannot run on CPUs %s: %s; run `dra-cpu doctor` on the node to check the container's "
          "cpuset",
@@ -149,6 +150,12 @@ void BindMemory() {
 
 }  // namespace
 }  // namespace dra_cpu::exec
+
+// The one thing that libnuma's system calls need from the rest of the library. Linking that rest
+// would add a scan of sysfs at every start, and getaddrinfo(), which a static program cannot use.
+extern "C" [[gnu::weak]] unsigned int numa_bitmask_nbytes(bitmask* mask) {
+  return mask->size / CHAR_BIT;
+}
 
 int main(int argc, char** argv) {
   using namespace dra_cpu::exec;

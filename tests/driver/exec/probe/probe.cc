@@ -1,6 +1,8 @@
 // Prints what a command started by the launcher finds: its CPUs, memory policy and arguments.
-#include <numaif.h>
+#include <linux/mempolicy.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdio>
@@ -14,7 +16,7 @@ int main(int argc, char** argv) {
   }
   int policy = MPOL_DEFAULT;
   std::array<unsigned long, 32> nodes{};
-  get_mempolicy(&policy, nodes.data(), 1024, nullptr, 0);
+  syscall(SYS_get_mempolicy, &policy, nodes.data(), 1024UL, nullptr, 0UL);
   if (policy == MPOL_BIND) std::printf("; bound %lx", nodes[0]);
   for (int i = 1; i < argc; ++i) std::printf("; %s", argv[i]);
   return 0;
