@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "driver/base/status.h"
+#include "driver/cli/checkup.h"
+#include "driver/cli/commands.h"
+#include "driver/cli/wrap.h"
+#include "driver/kubelet/cpu_manager.h"
+#include "driver/runtime/cgroup.h"
+#include "driver/state/layout.h"
+#include "driver/state/ledger_format.h"
+
+namespace dra_cpu::cli {
+namespace {
+
+std::vector<CpusetReading> ReadCpusets(const Paths& paths, const runtime::Report& report) {
+  std::vector<CpusetReading> readings;
+  for (const runtime::ContainerReport& container : report.containers) {
+    if (!container.running || container.wanted.empty()) continue;
+    readings.push_back({.id = container.id,
+                        .name = container.pod.ToString() + "/" + container.name,
+                        .wanted = container.wanted,
+                        .real = runtime::ReadCgroupCpus(paths.host_root, container.cgroups_path)});
+  }
+  return readings;
+}
+
+void ReadSettledCpusets(Findings& found) {
+  found.cpusets = Settle(ReadCpusets(found.paths, found.report->runtime), [&] {
+    std::this_thread::sleep_for(kRecheckPause);
+    found.report = daemon::FetchReport(found.paths.report_socket());
+    return ReadCpusets(found.paths, found.report.ok() ? found.report->runtime : runtime::Report());
+  });
+}
+
+absl::Status TryLayout(const Arguments& arguments, Pinning& pinning) {
+  ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments.config));
+  pinning = config.pinning;
+  ASSIGN_OR_RETURN(Machine machine, ReadMachine(arguments.paths.host_root, config.memory_nodes));
+  return state::MakeLayout(std::move(machine), config).status();
+}
+
+absl::StatusOr<size_t> CountLedgerClaims(const Paths& paths) {
+  ASSIGN_OR_RETURN(const state::Ledger ledger, state::ReadLedger(paths.ledger()));
+  return ledger.size();
+}
+
+Findings ExamineNode(const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  const Paths& paths = arguments.paths;
+  std::error_code absent;
+  Findings found{
+      .paths = paths,
+      .report = daemon::FetchReport(paths.report_socket()),
+      .cpu_manager_policy = kubelet::CheckCpuManagerPolicy(paths.cpu_manager_state()),
+      .ledger_claims = CountLedgerClaims(paths),
+      .has_nri_socket = fs::is_socket(paths.nri_socket, absent),
+      .has_plugin_registry = fs::is_directory(paths.registration_socket().parent_path(), absent),
+      .has_registration_socket = fs::is_socket(paths.registration_socket(), absent)};
+  found.layout = TryLayout(arguments, found.configured_pinning);
+  if (found.report.ok() && found.report->runtime.connected) ReadSettledCpusets(found);
+  return found;
+}
+
+std::string ResultName(Check::Result result) {
+  switch (result) {
+    case Check::Result::kOk:
+      return "ok";
+    case Check::Result::kSkipped:
+      return "skipped";
+    case Check::Result::kWarning:
+      return "warning";
+    case Check::Result::kFailed:
+      break;
+  }
+  return "failed";
+}
+
+}  // namespace
+
+absl::Status DoctorCommand(const Arguments& arguments, std::ostream& out) {
+  const std::vector<Check> checks = JudgeNode(ExamineNode(arguments));
+  const auto failures = std::ranges::count(checks, Check::Result::kFailed, &Check::result);
+  Json document = {{"healthy", failures == 0}};
+  Rows rows = {{"CHECK", "RESULT", "DETAIL"}};
+  for (const Check& check : checks) {
+    const std::string result = ResultName(check.result);
+    document["checks"].push_back(
+        {{"name", check.name}, {"result", result}, {"detail", check.detail}});
+    const bool failed = check.result == Check::Result::kFailed;
+    rows.push_back({check.name, failed ? absl::AsciiStrToUpper(result) : result, check.detail});
+  }
+  Print(out, arguments.format, document, [&] { PrintTable(out, FitToScreen(rows)); });
+  if (failures == 0) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrFormat("%d of %d checks failed", failures, checks.size()));
+}
+
+}  // namespace dra_cpu::cli

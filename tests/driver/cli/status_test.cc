@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <regex>
+#include <sstream>
+
+#include "driver/cli/commands.h"
+#include "driver/cli/node_status.h"
+#include "driver/state/ledger_format.h"
+#include "tests/topology/trees.h"
+
+namespace dra_cpu::testing {
+namespace {
+
+void HoldCpus(state::Ledger& ledger, const std::string& name, allocator::GroupId group,
+              const CpuSet& cpus) {
+  ledger["uid-" + name] = std::make_shared<state::Claim>(
+      state::Claim{.ref = {"default", name + "-cpus", "uid-" + name},
+                   .pods = {{"default", name, "pod-" + name}},
+                   .grants = {{.request = "cpus",
+                               .pool = "worker",
+                               .holding = {.group = group, .cpus = cpus},
+                               .token = "secret"}}});
+}
+
+std::string DrawnStatus(const cli::NodeStatus& status, cli::Colour colour = cli::Colour::kOff) {
+  std::ostringstream out;
+  cli::PrintStatus(out, status, colour);
+  return out.str();
+}
+
+cli::NodeStatus BusyNodeStatus() {
+  cli::NodeStatus status{
+      .node_name = "worker",
+      .machine =
+          MakeMachine({.sockets = 2, .l3_per_node = 2, .cores_per_l3 = 2, .threads_per_core = 2}),
+      .reserved = {0},
+      .floor = {1}};
+  status.machine.isolated = Cpus("14-15");
+  HoldCpus(status.ledger, "db", {allocator::Level::kNuma, 1}, Cpus("8-10"));
+  HoldCpus(status.ledger, "web", {}, Cpus("4-5"));
+  status.containers = {{.pod = {"default", "backup"}, .name = "dump", .claim_uids = {"uid-db"}}};
+  return status;
+}
+
+TEST_CASE("`status` draws who has each CPU") {
+  CHECK(DrawnStatus(BusyNodeStatus()) == R"(Node:  worker
+
+socket 0, NUMA node 0
+  L3 0    0-3                   #+ ..
+  L3 1    4-7                   AA ..
+socket 1, NUMA node 1
+  L3 2    8-11                  BB B.
+  L3 3    12-15                 .. ~~
+
+A-z claimed (5)  . pool (7)  + floor (1)  # reserved (1)  ~ isolated (2)
+
+   CLAIM             PODS        DEVICE   CPUS
+A  default/web-cpus  web         machine  4-5
+B  default/db-cpus   backup, db  numa 1   8-10
+)");
+}
+
+TEST_CASE("Colour changes nothing else in `status`") {
+  const std::string coloured = DrawnStatus(BusyNodeStatus(), cli::Colour::kOn);
+  CHECK_THAT(coloured, Catch::Contains("\x1b[33mB\x1b[0m  default/db-cpus"));
+  CHECK(std::regex_replace(coloured, std::regex("\x1b\\[[0-9]+m"), "") ==
+        DrawnStatus(BusyNodeStatus()));
+}
+
+TEST_CASE("`status` fits 80 columns whatever the machine and the names") {
+  cli::NodeStatus status{
+      .machine = MakeMachine(GENERATE(Shape{.sockets = 2,
+                                            .nodes_per_socket = 4,
+                                            .l3_per_node = 3,
+                                            .cores_per_l3 = 16,
+                                            .threads_per_core = 2},
+                                      Shape{.cores_per_l3 = 768},
+                                      Shape{.cores_per_l3 = 96, .threads_per_core = 8}))};
+  for (int i = 0; i < 200; ++i) {
+    HoldCpus(status.ledger, std::string(i, 'x') + "\x1b", {}, {i, i + 250, i + 500});
+  }
+  status.notes = {std::string(300, 'n')};
+  std::istringstream text(DrawnStatus(status));
+  int pool = 0;
+  for (std::string line; std::getline(text, line);) {
+    REQUIRE(line.size() <= 80);
+    REQUIRE(line.find('\x1b') == std::string::npos);
+    if (!line.starts_with("A-z")) pool += static_cast<int>(std::ranges::count(line, '.'));
+  }
+  CHECK(pool == 768 - 600);
+}
+
+TEST_CASE("A claim on CPUs that went offline stays in the table") {
+  cli::NodeStatus status = BusyNodeStatus();
+  HoldCpus(status.ledger, "lost", {}, Cpus("40-41"));
+  CHECK_THAT(DrawnStatus(status), Catch::Contains("40-41"));
+}
+
+SCENARIO("`status` works while the daemon is down") {
+  const Host host;
+  const cli::Arguments arguments{
+      .format = cli::Format::kJson,
+      .config = WriteText(host.root() / "config.yaml", "reservedCPUs: 0"),
+      .paths = {.host_root = host.root(), .kubelet_root = host.root() / "kubelet"}};
+  std::ostringstream out;
+
+  GIVEN("a ledger") {
+    state::Ledger ledger;
+    HoldCpus(ledger, "db", {allocator::Level::kNuma, 1}, Cpus("4-5"));
+    WriteText(arguments.paths.ledger(), state::LedgerEncoder().Encode(ledger));
+    Must(cli::StatusCommand(arguments, out));
+    const Json document = Must(ParseJson(out.str()));
+    CHECK(document["daemonRunning"] == false);
+    CHECK(document["reserved"] == "0");
+    CHECK(document["floor"] == "1");
+    CHECK(document["pool"] == "1-3,6-7");
+    CHECK(document["claims"][0]["mask"] == "0x30");
+    CHECK(document["claims"][0]["grants"][0]["device"] == "cpudevnuma001");
+    CHECK_THAT(out.str(), Catch::Contains("does not answer") && !Catch::Contains("secret"));
+  }
+  GIVEN("no ledger") {
+    Must(cli::StatusCommand(arguments, out));
+    CHECK_THAT(out.str(), Catch::Contains("--kubelet-root-dir"));
+  }
+  GIVEN("a damaged ledger") {
+    WriteText(arguments.paths.ledger(), "{");
+    CHECK(absl::IsDataLoss(cli::StatusCommand(arguments, out)));
+  }
+}
+
+}  // namespace
+}  // namespace dra_cpu::testing
