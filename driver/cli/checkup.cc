@@ -62,7 +62,11 @@ Check CheckPolicy(const Findings& found) {
   constexpr char kName[] = "cpu-manager";
   const absl::Status& policy = found.cpu_manager_policy;
   if (policy.ok()) return {kName, Result::kOk, "the kubelet pins no containers itself"};
-  if (absl::IsFailedPrecondition(policy)) return {kName, Result::kFailed, Message(policy)};
+  if (absl::IsFailedPrecondition(policy)) {
+    // The daemon runs beside that policy as long as it pins nothing itself.
+    return {kName, PinningOf(found) == Pinning::kNri ? Result::kFailed : Result::kWarning,
+            Message(policy)};
+  }
   return {kName, Result::kWarning,
           Message(policy) + "; make sure that the kubelet's cpuManagerPolicy is none"};
 }

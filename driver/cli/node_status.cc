@@ -43,12 +43,6 @@ std::vector<Holder> HoldersOf(const NodeStatus& status) {
   return holders;
 }
 
-CpuSet ClaimedCpus(const std::vector<Holder>& holders) {
-  CpuSet claimed;
-  for (const Holder& holder : holders) claimed |= holder.cpus;
-  return claimed;
-}
-
 Json HolderDocument(const Machine& machine, const Holder& holder) {
   Json grants = Json::array();
   for (const state::Grant& grant : holder.claim->grants) {
@@ -107,7 +101,7 @@ void PrintPicture(std::ostream& out, const NodeStatus& status, const std::vector
                   Colour colour) {
   const CpuSet& online = status.machine.online;
   std::vector<Mark> marks(online.back() + 1);
-  const CpuSet claimed = ClaimedCpus(holders);
+  const CpuSet claimed = state::HeldCpus(status.ledger);
   std::string legend = absl::StrFormat("A-z claimed (%d)", claimed.size());
   for (const Role& role : RolesOf(status, claimed, colour)) {
     for (const int cpu : role.cpus& online) marks[cpu] = role.mark;
@@ -161,7 +155,7 @@ Json StatusDocument(const NodeStatus& status) {
           {"reserved", status.reserved.ToString()},
           {"floor", status.floor.ToString()},
           {"pool", status.pool.ToString()},
-          {"claimed", ClaimedCpus(holders).ToString()},
+          {"claimed", state::HeldCpus(status.ledger).ToString()},
           {"claims", claims},
           {"notes", status.notes}};
 }

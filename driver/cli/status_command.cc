@@ -29,8 +29,7 @@ void CompleteFromDaemon(daemon::Report report, NodeStatus& status) {
 
 absl::Status CompleteFromConfig(const Arguments& arguments, const Config& config,
                                 NodeStatus& status) {
-  CpuSet claimed;
-  for (const auto& [uid, claim] : status.ledger) claimed |= claim->cpus();
+  const CpuSet claimed = state::HeldCpus(status.ledger);
   ASSIGN_OR_RETURN(const auto layout, state::MakeLayout(status.machine, config, claimed));
   status.reserved = layout->reserved;
   status.floor = layout->floor;

@@ -2,6 +2,7 @@
 
 #include "driver/cli/checkup.h"
 #include "driver/cli/commands.h"
+#include "driver/daemon/report_server.h"
 #include "tests/topology/trees.h"
 
 namespace dra_cpu::testing {
@@ -60,6 +61,8 @@ TEST_CASE("`doctor` fails what is wrong, and warns of what it cannot tell") {
   SECTION("the kubelet's policy") {
     findings.cpu_manager_policy = absl::FailedPreconditionError("static");
     CHECK(ChecksWith(CheckResult::kFailed, findings) == "cpu-manager: static\n");
+    findings.report->pinning = Pinning::kOff;
+    CHECK(ChecksWith(CheckResult::kWarning, findings) == "cpu-manager: static\n");
     findings.cpu_manager_policy = absl::NotFoundError("no file");
     CHECK_THAT(ChecksWith(CheckResult::kWarning, findings), Catch::Contains("cpuManagerPolicy"));
   }
@@ -88,6 +91,34 @@ TEST_CASE("Only a difference that lasts is drift") {
   REQUIRE(lasting.size() == 1);
   CHECK(lasting[0].id == "a");
   CHECK(lasting[0].differs());
+}
+
+TEST_CASE("`doctor` compares what the daemon wants with the cgroups") {
+  const Host host;
+  const cli::Arguments arguments{
+      .paths = {.host_root = host.root(), .kubelet_root = host.root() / "kubelet"}};
+  WriteText(arguments.paths.cpu_manager_state(), R"({"policyName":"none"})");
+  std::filesystem::create_directories(arguments.paths.plugin_dir());
+  daemon::Report report = *HealthyFindings().report;
+  report.runtime.containers = {
+      {.id = "a",
+       .pod = {"default", "db"},
+       .name = "main",
+       .cgroups_path = "/pods/a",
+       .running = true,
+       .wanted = {2, 3}},
+      {.id = "b", .name = "stopped", .cgroups_path = "/pods/a", .wanted = {0}}};
+  const auto server =
+      Must(daemon::ServeReport(arguments.paths.report_socket(), [&] { return report; }));
+  std::ostringstream out;
+
+  host.Put("/sys/fs/cgroup/pods/a/cpuset.cpus.effective", "2-3");
+  Must(cli::DoctorCommand(arguments, out));
+  CHECK_THAT(out.str(), Catch::Contains("as wanted in every running container (1)"));
+
+  host.Put("/sys/fs/cgroup/pods/a/cpuset.cpus.effective", "0-7");
+  CHECK(ErrorOf(cli::DoctorCommand(arguments, out)) == "1 of 8 checks failed");
+  CHECK_THAT(out.str(), Catch::Contains("default/db/main runs on CPUs 0-7 instead of 2-3"));
 }
 
 TEST_CASE("With the daemon down, `doctor` checks what it can itself, and fails") {

@@ -4,6 +4,7 @@
 
 #include "driver/cli/commands.h"
 #include "driver/cli/node_status.h"
+#include "driver/daemon/report_server.h"
 #include "driver/state/ledger_format.h"
 #include "tests/topology/trees.h"
 
@@ -93,6 +94,21 @@ TEST_CASE("A claim on CPUs that went offline stays in the table") {
   cli::NodeStatus status = BusyNodeStatus();
   HoldCpus(status.ledger, "lost", {}, Cpus("40-41"));
   CHECK_THAT(DrawnStatus(status), Catch::Contains("40-41"));
+}
+
+TEST_CASE("`status` takes the floor, the reserved CPUs and the warnings from the daemon") {
+  const Host host;
+  const cli::Arguments arguments{
+      .paths = {.host_root = host.root(), .kubelet_root = host.root() / "kubelet"}};
+  std::filesystem::create_directories(arguments.paths.plugin_dir());
+  const auto server = Must(daemon::ServeReport(arguments.paths.report_socket(), [] {
+    return daemon::Report{
+        .node_name = "worker", .reserved = {6}, .floor = {7}, .warnings = {"mind this"}};
+  }));
+  std::ostringstream out;
+  Must(cli::StatusCommand(arguments, out));
+  CHECK_THAT(out.str(), Catch::StartsWith("Node:  worker") && Catch::Contains(".. #+\n") &&
+                            Catch::EndsWith("No claim holds CPUs.\n\nNote:  mind this\n"));
 }
 
 SCENARIO("`status` works while the daemon is down") {
