@@ -14,9 +14,9 @@ absl::Status CheckCpusExist(std::string_view key, const CpuSet& cpus, const Mach
                  (cpus - present).ToString(), present.ToString());
 }
 
-CpuSet FallbackFloor(const CpuSet& unreserved, const CpuSet& isolated, const CpuSet& immovable) {
+CpuSet FallbackFloor(const CpuSet& unreserved, const CpuSet& isolated, const CpuSet& held) {
   for (const CpuSet& candidates :
-       {unreserved - isolated - immovable, unreserved - immovable, unreserved - isolated}) {
+       {unreserved - isolated - held, unreserved - held, unreserved - isolated}) {
     if (!candidates.empty()) return {candidates.front()};
   }
   return {unreserved.front()};
@@ -25,7 +25,7 @@ CpuSet FallbackFloor(const CpuSet& unreserved, const CpuSet& isolated, const Cpu
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const Config& config,
-                                                         const CpuSet& immovable) {
+                                                         const CpuSet& held) {
   const CpuSet configured_floor = config.shared_cpus.value_or(CpuSet());
   RETURN_IF_ERROR(CheckCpusExist("reservedCPUs", config.reserved_cpus, machine));
   RETURN_IF_ERROR(CheckCpusExist("sharedCPUs", configured_floor, machine));
@@ -41,8 +41,8 @@ absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const 
   }
 
   CpuSet floor = configured_floor & unreserved;
-  if ((floor - immovable).empty()) floor |= FallbackFloor(unreserved, machine.isolated, immovable);
-  if (!immovable.Contains(floor)) floor -= immovable;
+  if ((floor - held).empty()) floor |= FallbackFloor(unreserved, machine.isolated, held);
+  if (!held.Contains(floor)) floor -= held;
 
   allocator::Allocator allocator(
       machine, unreserved - floor - configured_floor,
@@ -54,6 +54,18 @@ absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const 
                                                .floor = std::move(floor),
                                                .shareable = std::move(shareable),
                                                .allocator = std::move(allocator)});
+}
+
+std::vector<allocator::Holding> Holdings(const Snapshot& snapshot) {
+  std::vector<allocator::Holding> holdings;
+  holdings.reserve(snapshot.ledger.size());
+  for (const auto& [uid, claim] : snapshot.ledger) {
+    for (const Grant& grant : claim->grants) {
+      holdings.push_back(grant.holding);
+      holdings.back().movable &= snapshot.moves_allowed;
+    }
+  }
+  return holdings;
 }
 
 }  // namespace dra_cpu::state

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "allocator/allocator.h"
@@ -19,15 +22,23 @@ struct Layout {
   allocator::Allocator allocator;
 };
 
-// Applies `config` to `machine`. If the configured floor is all offline, or none is configured, the
-// floor is the lowest shareable CPU outside `immovable`.
+// Applies `config` to `machine`. The floor stays off `held` CPUs while there is another way: if
+// none is configured, or none of it is usable, it is the lowest shareable CPU that is not held.
 absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const Config& config,
-                                                         const CpuSet& immovable = {});
+                                                         const CpuSet& held = {});
 
 // The node at one moment. Immutable, so threads share it freely.
 struct Snapshot {
   std::shared_ptr<const Layout> layout;
   Ledger ledger;
+
+  // By claim UID: CPUs that it holds though they went offline or were reserved, and cannot leave.
+  std::map<std::string, CpuSet> stranded;
+
+  bool moves_allowed = true;  // False where nothing could re-pin a container.
 };
+
+// Every grant, in the ledger's order, as the allocator is to see it.
+std::vector<allocator::Holding> Holdings(const Snapshot& snapshot);
 
 }  // namespace dra_cpu::state

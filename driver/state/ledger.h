@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "allocator/types.h"
 #include "topology/cpu_set.h"
 
@@ -54,6 +55,8 @@ struct Claim {
   // the claim's variable and their pod is one of `pods`.
   bool adopted = false;
 
+  int generation = 1;  // Rises each time its CPUs move.
+
   CpuSet cpus() const {
     CpuSet all;
     for (const Grant& grant : grants) all |= grant.holding.cpus;
@@ -65,5 +68,13 @@ struct Claim {
 
 // By claim UID. Copies share the claims, and a claim that did not change keeps its address.
 using Ledger = std::map<std::string, std::shared_ptr<const Claim>, std::less<>>;
+
+// Names and UIDs end up in paths, CDI ids and variable names, so only those that the API server
+// could have issued are let in.
+absl::Status CheckNames(const ObjectRef& claim);
+absl::Status CheckNames(const Claim& claim);
+
+// All the CPUs that claims hold.
+CpuSet HeldCpus(const Ledger& ledger);
 
 }  // namespace dra_cpu::state

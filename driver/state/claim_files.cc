@@ -1,0 +1,138 @@
+#include "driver/state/claim_files.h"
+
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "driver/base/json.h"
+#include "driver/base/names.h"
+#include "driver/state/device_identity.h"
+#include "driver/state/device_name.h"
+#include "driver/state/ledger_format.h"
+#include "driver/state/variables.h"
+
+namespace dra_cpu::state {
+namespace {
+
+constexpr char kClaimAnnotation[] = "dra.cpu/claim";
+constexpr char kLauncherInContainer[] = "/opt/dra-cpu/bin/dra-cpu-exec";
+
+const char* KindOf(const Claim& claim) { return claim.adopted ? kAdoptedCdiKind : kCdiKind; }
+
+std::string CdiDeviceName(const Claim& claim, const Grant& grant) {
+  return claim.adopted ? kAdoptedDevicePrefix + claim.ref.uid
+                       : claim.ref.uid + "_" + grant.top_level_request();
+}
+
+// Devices that set the same variable overwrite each other, so each token has a name of its own.
+std::string TokenVariable(const Grant& grant) {
+  return kTokenVariablePrefix + grant.token.substr(0, 8);
+}
+
+std::string MetadataPathInContainer(const Claim& claim, const Grant& grant) {
+  const bool templated = !claim.pod_claim_name.empty();
+  return absl::StrFormat("/var/run/kubernetes.io/dra-device-attributes/%s/%s/%s/%s-metadata.json",
+                         templated ? "resourceclaimtemplates" : "resourceclaims",
+                         templated ? claim.pod_claim_name : claim.ref.name,
+                         grant.top_level_request(), kDriverName);
+}
+
+cdi::Device MakeCdiDevice(const Paths& paths, const Machine& machine, const Claim& claim,
+                          const std::vector<const Grant*>& grants) {
+  const Grant& first = *grants.front();
+  cdi::Device device{.name = CdiDeviceName(claim, first)};
+  CpuSet cpus;
+  for (const Grant* grant : grants) {
+    cpus |= grant->holding.cpus;
+    device.env[TokenVariable(*grant)] = grant->token;
+  }
+  if (claim.adopted) {
+    device.env[kClaimVariablePrefix + claim.ref.uid] = cpus.ToString();
+    return device;
+  }
+  device.env.merge(CpuVariables(machine, {{claim.ref.uid, cpus}}));
+  device.mounts = {{paths.launcher(), kLauncherInContainer},
+                   {MetadataPath(paths, claim, first), MetadataPathInContainer(claim, first)}};
+  return device;
+}
+
+Json MetadataDevice(const Machine& machine, const Grant& grant) {
+  Json device;
+  device["driver"] = kDriverName;
+  device["pool"] = grant.pool;
+  device["name"] = DeviceName(grant.holding.group);
+  Json& attributes = device["attributes"] = IdentityAttributes(machine, grant.holding.group);
+  attributes["dra.cpu/allocatedNumCPUs"]["int"] = grant.holding.cpus.size();
+  attributes["dra.cpu/cpuset"]["string"] = grant.holding.cpus.ToString();
+  return device;
+}
+
+// One object for each version of the schema, newest first. Readers take the first they know.
+std::string MetadataText(const Claim& claim, Json request) {
+  Json document;
+  document["kind"] = "DeviceMetadata";
+  Json& metadata = document["metadata"];
+  metadata["name"] = claim.ref.name;
+  metadata["namespace"] = claim.ref.name_space;
+  metadata["uid"] = claim.ref.uid;
+  metadata["generation"] = claim.generation;
+  if (!claim.pod_claim_name.empty()) document["podClaimName"] = claim.pod_claim_name;
+  document["requests"].push_back(std::move(request));
+  std::string text;
+  for (const char* version :
+       {"metadata.resource.k8s.io/v1beta1", "metadata.resource.k8s.io/v1alpha1"}) {
+    document["apiVersion"] = version;
+    text += Dump(document) + '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string CdiDeviceId(const Claim& claim, const Grant& grant) {
+  return cdi::DeviceId(KindOf(claim), CdiDeviceName(claim, grant));
+}
+
+std::filesystem::path SpecPath(const Paths& paths, const Claim& claim) {
+  const std::string id = (claim.adopted ? kAdoptedDevicePrefix : "") + claim.ref.uid;
+  return paths.cdi_dir / cdi::FileName(KindOf(claim), id);
+}
+
+cdi::Spec MakeSpec(const Paths& paths, const Machine& machine, const Claim& claim) {
+  std::map<std::string, std::vector<const Grant*>> grants_by_device;
+  for (const Grant& grant : claim.grants) {
+    grants_by_device[CdiDeviceName(claim, grant)].push_back(&grant);
+  }
+  cdi::Spec spec{.kind = KindOf(claim), .annotations = {{kClaimAnnotation, EncodeClaim(claim)}}};
+  for (const auto& [name, grants] : grants_by_device) {
+    spec.devices.push_back(MakeCdiDevice(paths, machine, claim, grants));
+  }
+  return spec;
+}
+
+std::optional<Claim> ClaimInSpec(const cdi::Spec& spec) {
+  const auto annotation = spec.annotations.find(kClaimAnnotation);
+  if (annotation == spec.annotations.end()) return std::nullopt;
+  absl::StatusOr<Claim> claim = DecodeClaim(annotation->second);
+  return claim.ok() ? std::optional(*std::move(claim)) : std::nullopt;
+}
+
+std::filesystem::path MetadataPath(const Paths& paths, const Claim& claim, const Grant& grant) {
+  return paths.metadata_dir() / (CdiDeviceName(claim, grant) + ".json");
+}
+
+std::map<std::filesystem::path, std::string> MakeMetadata(const Paths& paths,
+                                                          const Machine& machine,
+                                                          const Claim& claim) {
+  if (claim.adopted) return {};
+  std::map<std::filesystem::path, Json> requests;
+  for (const Grant& grant : claim.grants) {
+    Json& request = requests[MetadataPath(paths, claim, grant)];
+    request["name"] = grant.request;
+    request["devices"].push_back(MetadataDevice(machine, grant));
+  }
+  std::map<std::filesystem::path, std::string> files;
+  for (auto& [path, request] : requests) files[path] = MetadataText(claim, std::move(request));
+  return files;
+}
+
+}  // namespace dra_cpu::state

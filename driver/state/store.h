@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "absl/status/statusor.h"
+#include "cdi/disk.h"
+#include "cdi/spec.h"
+#include "driver/config/paths.h"
+#include "driver/state/ledger.h"
+#include "driver/state/ledger_format.h"
+#include "topology/machine.h"
+
+namespace dra_cpu::state {
+
+// The ledger and the claims' files on disk. The caller holds the daemon's lock, and makes one call
+// at a time. A failure of the disk is Unavailable, whatever its cause.
+class Store {
+ public:
+  Store(Disk& disk, Paths paths) : disk_(disk), paths_(std::move(paths)) {}
+
+  // A damaged ledger is set aside; then, or if there is none, it is rebuilt from the CDI specs.
+  // One from a newer release is an error, and is left as it is.
+  absl::StatusOr<Ledger> Load();
+
+  // The one step that makes a change count. It does not wait for the device; see Sync().
+  absl::Status Commit(const Ledger& ledger);
+
+  // Makes the last commit survive a power cut. May run beside other calls.
+  absl::Status Sync() const;
+
+  absl::Status WriteFiles(const Machine& machine, const Claim& claim);
+  absl::Status RemoveFiles(const Claim& claim);
+
+  // Makes the claims' files match `ledger`: writes those that differ, and removes leftovers.
+  absl::Status Reconcile(const Machine& machine, const Ledger& ledger);
+
+ private:
+  absl::Status SetAside();
+  absl::Status RemoveLeftovers(const Ledger& ledger);
+
+  Disk& disk_;
+  Paths paths_;
+  LedgerEncoder encoder_;
+};
+
+// The readable specs in `cdi_dir` that this driver or dra-driver-cpu may have written, by path.
+absl::StatusOr<std::map<std::filesystem::path, cdi::Spec>> ReadCpuSpecs(
+    const std::filesystem::path& cdi_dir);
+
+}  // namespace dra_cpu::state

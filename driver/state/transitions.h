@@ -1,0 +1,47 @@
+// How one snapshot becomes the next. Nothing here touches the disk.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "allocator/types.h"
+#include "driver/state/layout.h"
+#include "driver/state/ledger.h"
+
+namespace dra_cpu::state {
+
+// A claim as the scheduler allocated it.
+struct Allocation {
+  Claim claim;                               // Its grants have no CPUs or tokens yet.
+  std::vector<allocator::Request> requests;  // One for each grant.
+};
+
+struct Moved {
+  std::shared_ptr<const Claim> claim;  // As it is after the move.
+  CpuSet from;
+};
+
+struct Transition {
+  Snapshot next;
+  std::vector<Moved> moved;
+  std::string cause;  // Completes "moved ...".
+};
+
+// Whether `prepared` is what became of `allocation`, and not of an earlier one of the same claim.
+bool IsPreparedAs(const Claim& prepared, const Allocation& allocation);
+
+// Gives the allocation its CPUs, in place of any that its claim held before.
+// A refusal for lack of room (ResourceExhausted) says who holds the CPUs.
+absl::StatusOr<Transition> Admit(const Snapshot& now, const Allocation& allocation);
+
+// Lays `config` over `machine`, moves claims off CPUs they may no longer have, and lists those that
+// cannot move.
+absl::StatusOr<Transition> Settle(const Snapshot& now, const Machine& machine,
+                                  const Config& config);
+
+// Gives the grants of each request a fresh token.
+void IssueTokens(Claim& claim);
+
+}  // namespace dra_cpu::state

@@ -1,0 +1,139 @@
+#include "tests/invariants/invariants.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "driver/api/quantity.h"
+#include "driver/base/names.h"
+#include "driver/state/device_name.h"
+
+namespace dra_cpu::testing {
+namespace {
+
+using Breaches = std::vector<std::string>;
+
+void CheckOwners(const NodeFacts& facts, Breaches& breaches) {
+  CpuSet owned;
+  for (const auto& [uid, claim] : facts.ledger) {
+    for (const state::Grant& grant : claim->grants) {
+      if (owned.Intersects(grant.holding.cpus)) {
+        breaches.push_back("two owners for CPUs " + (owned & grant.holding.cpus).ToString());
+      }
+      owned |= grant.holding.cpus;
+    }
+    if (!facts.live_claim_uids.contains(uid)) {
+      breaches.push_back("leaked grant of claim " + claim->ref.ToString());
+    }
+  }
+}
+
+void CheckContainers(const NodeFacts& facts, Breaches& breaches) {
+  std::map<std::string, CpuSet> in_use;  // By claim UID.
+  for (const ContainerFacts& container : facts.containers) {
+    for (const std::string& uid : container.claim_uids) {
+      const auto claim = facts.ledger.find(uid);
+      if (claim == facts.ledger.end()) {
+        breaches.push_back("forgotten grant of container " + container.name);
+        continue;
+      }
+      // A container may name just one request, but then it runs on all of that one's CPUs.
+      const bool pinned = std::ranges::any_of(claim->second->grants, [&](const auto& grant) {
+        return container.cpus.Contains(grant.holding.cpus & facts.online);
+      });
+      if (!pinned) {
+        breaches.push_back(absl::StrFormat("container %s runs on %s, but its claim holds %s",
+                                           container.name, container.cpus.ToString(),
+                                           claim->second->cpus().ToString()));
+      }
+      in_use[uid] |= claim->second->cpus() & container.cpus;
+    }
+  }
+  for (const ContainerFacts& container : facts.containers) {
+    for (const auto& [uid, cpus] : in_use) {
+      if (container.claim_uids.contains(uid) || !container.cpus.Intersects(cpus)) continue;
+      breaches.push_back(absl::StrFormat("container %s is on taken CPUs %s", container.name,
+                                         (container.cpus & cpus).ToString()));
+    }
+  }
+}
+
+CpuSet CpusOfDevice(const Json& device) {
+  std::string mask;
+  for (int word = 0;; ++word) {
+    const std::string part =
+        TextAt(device, "attributes", absl::StrFormat("dra.cpu/cpuMask%d", word), "string");
+    if (part.empty()) return CpuSet::ParseMask(mask).value_or(CpuSet());
+    mask.insert(0, part);
+  }
+}
+
+void CheckDevice(const NodeFacts& facts, const Json& device, const allocator::GroupId& group,
+                 Breaches& breaches) {
+  const CpuSet cpus = CpusOfDevice(device);
+  int own = 0;
+  int others = 0;
+  int immovable = 0;
+  bool stranded = false;
+  for (const auto& [uid, claim] : facts.ledger) {
+    for (const state::Grant& grant : claim->grants) {
+      const allocator::Holding& holding = grant.holding;
+      stranded |= !facts.online.Contains(holding.cpus);
+      if (holding.group == group) {
+        own += holding.cpus.size();
+      } else {
+        others += holding.cpus.CountCommon(cpus);
+        if (!holding.movable) immovable += holding.cpus.CountCommon(cpus);
+      }
+    }
+  }
+  const Json& capacity = At(device, "capacity", kCpuCapacity);
+  const int64_t offered = api::MilliOf(At(capacity, "value")).value_or(-1000) / 1000;
+  const int64_t grantable = IntegerAt(device, "attributes", "dra.cpu/numCPUs", "int").value_or(0);
+  const bool single_steps = At(capacity, "requestPolicy", "default") == "1";
+  const int64_t least = single_steps ? std::max<int64_t>(own, grantable - others) : own;
+  // A claim on CPUs that were withdrawn counts on top of the grantable ones.
+  stranded |= own + others > grantable;
+  const int64_t most =
+      stranded ? grantable + own
+               : grantable - (group.level == allocator::Level::kMachine ? others : immovable);
+  if (offered < least || offered > most) {
+    breaches.push_back(absl::StrFormat("device %s offers %d CPUs, but the ledger allows %d to %d",
+                                       TextAt(device, "name"), offered, least, most));
+  }
+}
+
+void CheckSlices(const NodeFacts& facts, Breaches& breaches) {
+  std::map<allocator::Level, CpuSet> covered;
+  for (const Json& slice : facts.slices) {
+    const Json& pool = At(slice, "spec", "pool");
+    if (pool != At(facts.slices.front(), "spec", "pool") ||
+        At(pool, "resourceSliceCount") != facts.slices.size()) {
+      breaches.push_back("incomplete pool in slice " + TextAt(slice, "metadata", "name"));
+    }
+    for (const Json& device : At(slice, "spec", "devices")) {
+      if (const auto group = state::ParseDeviceName(TextAt(device, "name"))) {
+        CheckDevice(facts, device, *group, breaches);
+        covered[group->level] |= CpusOfDevice(device);
+      }
+    }
+  }
+  using enum allocator::Level;
+  for (const allocator::Level level : {kMachine, kSocket, kNuma}) {
+    if (covered[level] == facts.online) continue;
+    breaches.push_back(absl::StrFormat("%s devices cover CPUs \"%s\" of %s",
+                                       state::LevelName(level), covered[level].ToString(),
+                                       facts.online.ToString()));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> BrokenRules(const NodeFacts& facts) {
+  Breaches breaches;
+  CheckOwners(facts, breaches);
+  CheckContainers(facts, breaches);
+  CheckSlices(facts, breaches);
+  return breaches;
+}
+
+}  // namespace dra_cpu::testing

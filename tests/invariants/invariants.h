@@ -1,0 +1,39 @@
+// The rules that a node must return to, by itself, after any fault.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "driver/base/json.h"
+#include "driver/state/ledger.h"
+#include "topology/cpu_set.h"
+
+namespace dra_cpu::testing {
+
+struct ContainerFacts {
+  std::string name;                  // For messages.
+  CpuSet cpus;                       // Where it really runs.
+  std::set<std::string> claim_uids;  // The CPU claims it names. None for a plain container.
+};
+
+// One moment on a node, gathered from outside the driver.
+struct NodeFacts {
+  state::Ledger ledger;
+  CpuSet online;
+  std::vector<ContainerFacts> containers;  // The running ones.
+  std::set<std::string> live_claim_uids;   // CPU claims that are allocated to a pod on this node.
+  std::vector<Json> slices;                // The driver's ResourceSlices for this node.
+};
+
+// One line for each breach of these rules:
+//  1. No CPU has two owners.
+//  2. No container runs on the CPUs of a running holder, other than by naming its claim.
+//  3. No grant is forgotten (a running container's claim is in the ledger, and it runs on that
+//     claim's CPUs) or leaked (each claim in the ledger is live).
+//  4. The slices match the ledger: the pool is complete, and each device offers what its claims
+//     hold, all its free CPUs, and no more than it could free by moves.
+std::vector<std::string> BrokenRules(const NodeFacts& facts);
+
+}  // namespace dra_cpu::testing
