@@ -1,0 +1,124 @@
+#include "driver/claims/adoption.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "driver/api/collection.h"
+#include "driver/api/quantity.h"
+#include "driver/base/names.h"
+#include "driver/base/status.h"
+#include "driver/claims/allocation.h"
+#include "driver/state/claim_files.h"
+#include "driver/state/device_name.h"
+#include "driver/state/store.h"
+
+namespace dra_cpu::claims {
+namespace {
+
+void CollectGrants(const cdi::Spec& spec, std::map<std::string, CpuSet>& cpus_by_uid) {
+  const std::string_view prefix = state::kAdoptedDevicePrefix;
+  for (const cdi::Device& device : spec.devices) {
+    if (!device.name.starts_with(prefix)) continue;
+    const std::string uid = device.name.substr(prefix.size());
+    const auto variable = device.env.find(kClaimVariablePrefix + uid);
+    const CpuSet cpus = variable == device.env.end()
+                            ? CpuSet()
+                            : CpuSet::Parse(variable->second).value_or(CpuSet());
+    if (cpus.empty()) {
+      spdlog::warn("cannot adopt claim {}: its CDI spec names no CPUs; recreate its pod", uid);
+    } else {
+      cpus_by_uid[uid] = cpus;
+    }
+  }
+}
+
+CpuSet CpusOfGroup(const Machine& machine, const allocator::GroupId& group) {
+  if (group.level == allocator::Level::kMachine) return machine.online;
+  if (group.level == allocator::Level::kNuma) {
+    const auto node = std::ranges::find(machine.numa_nodes, group.id, &NumaNode::id);
+    return node == machine.numa_nodes.end() ? CpuSet() : node->cpus;
+  }
+  const auto socket = std::ranges::find(machine.sockets, group.id, &Socket::id);
+  return socket == machine.sockets.end() ? CpuSet() : socket->cpus;
+}
+
+// Its spec has one cpuset for the whole claim, so this deals the CPUs out to the results. What fits
+// none, as in its one-device-per-CPU mode, counts against the machine.
+state::Claim AdoptedClaim(const Json& object, CpuSet cpus, const Machine& machine) {
+  state::Claim claim = Identify(object);
+  claim.adopted = true;
+  state::Grant rest;
+  for (const Json& result : ResultsOf(object)) {
+    if (!TakesCpus(result)) continue;
+    state::Grant grant{.request = TextAt(result, "request"),
+                       .pool = TextAt(result, "pool"),
+                       .share_id = TextAt(result, "shareID"),
+                       .holding = {.movable = false},
+                       .sharing = state::Sharing::kNever};
+    rest = grant;
+    const auto group = state::ParseDeviceName(TextAt(result, "device"));
+    if (!group) continue;
+    const int64_t count =
+        api::MilliOf(At(result, "consumedCapacity", kCpuCapacity)).value_or(0) / 1000;
+    grant.holding.group = *group;
+    for (const int cpu : cpus& CpusOfGroup(machine, *group)) {
+      if (grant.holding.cpus.size() < count) grant.holding.cpus.Add(cpu);
+    }
+    cpus -= grant.holding.cpus;
+    if (!grant.holding.cpus.empty()) claim.grants.push_back(std::move(grant));
+  }
+  rest.holding.cpus = std::move(cpus);
+  if (!rest.holding.cpus.empty()) claim.grants.push_back(std::move(rest));
+  state::IssueTokens(claim);
+  return claim;
+}
+
+}  // namespace
+
+absl::StatusOr<Adoption> FindAdoptable(api::Client& client, const Paths& paths,
+                                       const Machine& machine, std::string_view node_name) {
+  Adoption adoption;
+  std::map<std::string, CpuSet> cpus_by_uid;
+  ASSIGN_OR_RETURN(const auto specs, state::ReadCpuSpecs(paths.cdi_dir));
+  for (const auto& [path, spec] : specs) {
+    if (spec.kind != state::kAdoptedCdiKind || state::ClaimInSpec(spec)) continue;
+    adoption.specs.push_back(path);
+    CollectGrants(spec, cpus_by_uid);
+  }
+  if (cpus_by_uid.empty()) return adoption;
+
+  // A spec gives only the UID, by which a claim cannot be looked up.
+  ASSIGN_OR_RETURN(const api::Listing all,
+                   api::List(client, std::string(kResourceApi) + "/resourceclaims"));
+  for (const Json& object : all.items) {
+    const auto granted = cpus_by_uid.find(TextAt(object, "metadata", "uid"));
+    if (granted == cpus_by_uid.end() || !TakesCpusOn(object, node_name)) continue;
+    state::Claim claim = AdoptedClaim(object, granted->second, machine);
+    if (!state::CheckNames(claim).ok()) continue;
+    spdlog::info("adopting claim {} on CPUs {} from dra-driver-cpu", claim.ref.ToString(),
+                 granted->second.ToString());
+    adoption.claims.push_back(std::move(claim));
+    cpus_by_uid.erase(granted);
+  }
+  for (const auto& [uid, cpus] : cpus_by_uid) {
+    spdlog::info("not adopting claim {}: it is no longer allocated on this node", uid);
+  }
+  return adoption;
+}
+
+absl::Status RemoveSuperseded(Disk& disk, const Paths& paths, const Adoption& adoption,
+                              const state::Ledger& ledger) {
+  if (adoption.specs.empty()) return absl::OkStatus();
+  std::set<std::filesystem::path> current;
+  for (const auto& [uid, claim] : ledger) current.insert(state::SpecPath(paths, *claim));
+  absl::Status status;
+  for (const std::filesystem::path& path : adoption.specs) {
+    if (!current.contains(path)) status.Update(disk.Remove(path));
+  }
+  return status;
+}
+
+}  // namespace dra_cpu::claims

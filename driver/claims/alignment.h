@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "driver/base/json.h"
+#include "driver/claims/allocation.h"
+#include "topology/cpu_set.h"
+#include "topology/machine.h"
+
+namespace dra_cpu::claims {
+
+// The CPUs next to any of `devices`, going by their entries in this node's `slices`: by PCI
+// address, else NUMA node, else PCIe root. Empty if none of them says where it is.
+CpuSet CpusNearDevices(const std::vector<ForeignDevice>& devices, const std::vector<Json>& slices,
+                       const Machine& machine, const std::filesystem::path& host_root);
+
+}  // namespace dra_cpu::claims

@@ -1,0 +1,149 @@
+#include "driver/claims/allocation.h"
+
+#include <algorithm>
+
+#include "driver/api/client.h"
+#include "driver/api/quantity.h"
+#include "driver/base/names.h"
+#include "driver/base/status.h"
+#include "driver/claims/parameters.h"
+#include "driver/state/device_name.h"
+
+namespace dra_cpu::claims {
+namespace {
+
+constexpr int64_t kMaxCpusPerResult = 1 << 20;
+
+absl::StatusOr<int> CpuCount(const Json& result) {
+  const Json& consumed = At(result, "consumedCapacity", kCpuCapacity);
+  if (consumed.is_null()) {
+    return Invalid(
+        "the allocation has no consumedCapacity for %s; turn on the DRAConsumableCapacity feature "
+        "gate in the API server, the scheduler and the kubelet",
+        kCpuCapacity);
+  }
+  ASSIGN_OR_RETURN(const int64_t milli, Within(kCpuCapacity, api::MilliOf(consumed)));
+  if (milli <= 0 || milli % 1000 != 0 || milli / 1000 > kMaxCpusPerResult) {
+    return Invalid(
+        "cannot grant %.40s of %s; ask for a whole number of CPUs, from 1 to a device's "
+        "capacity",
+        Dump(consumed), kCpuCapacity);
+  }
+  return static_cast<int>(milli / 1000);
+}
+
+absl::Status CheckNamedOnce(const CpuSet& cpuset, const state::Allocation& allocation) {
+  for (size_t i = 0; i < allocation.requests.size(); ++i) {
+    const std::optional<CpuSet>& other = allocation.requests[i].exact;
+    if (other && other->Intersects(cpuset)) {
+      return Invalid(
+          "its cpuset shares CPUs %s with a device of request %s; give each request one "
+          "device, and a config entry of its own with `requests`",
+          (*other & cpuset).ToString(), allocation.claim.grants[i].request);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddResult(const Json& result, const Json& configs, std::string_view node_name,
+                       ParsedClaim& parsed) {
+  const std::string pool = TextAt(result, "pool");
+  if (pool != node_name) {
+    return Invalid(
+        "it was allocated in pool \"%.253s\", but this is node \"%s\"; check the "
+        "driver's --node-name",
+        pool, node_name);
+  }
+  const std::string device = TextAt(result, "device");
+  const std::optional<allocator::GroupId> group = state::ParseDeviceName(device);
+  if (!group) {
+    return Invalid(
+        "unknown device \"%.63s\"; this driver has cpudevmachine, cpudevsocketNNN and "
+        "cpudevnumaNNN, as `dra-cpu slices` shows",
+        device);
+  }
+  const std::string request = TextAt(result, "request");
+  ASSIGN_OR_RETURN(const int cpu_count, CpuCount(result));
+  ASSIGN_OR_RETURN(const Parameters parameters, ParametersFor(configs, request));
+
+  state::Allocation& allocation = parsed.allocation;
+  if (parameters.cpuset) {
+    RETURN_IF_ERROR(CheckNamedOnce(*parameters.cpuset, allocation));
+  } else if (parameters.align) {
+    parsed.to_align.push_back(allocation.requests.size());
+  }
+  allocation.requests.push_back({.group = *group,
+                                 .cpu_count = cpu_count,
+                                 .movable = !parameters.fixed(),
+                                 .cores = parameters.cores,
+                                 .spread = parameters.spread,
+                                 .isolation = parameters.isolated,
+                                 .exact = parameters.cpuset});
+  allocation.claim.grants.push_back({.request = request,
+                                     .pool = pool,
+                                     .share_id = TextAt(result, "shareID"),
+                                     .sharing = parameters.shared,
+                                     .local_memory = parameters.local_memory});
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<ParsedClaim> ParseClaim(const Json& claim, std::string_view node_name) {
+  if (!At(claim, "status", "allocation").is_object()) return Invalid("it is not allocated");
+  const Json& configs = At(claim, "status", "allocation", "devices", "config");
+  ParsedClaim parsed{.allocation = {.claim = Identify(claim)}};
+  bool has_budget = false;
+  for (const Json& result : ResultsOf(claim)) {
+    if (TakesCpus(result)) {
+      RETURN_IF_ERROR(Within(absl::StrFormat("request %.127s", TextAt(result, "request")),
+                             AddResult(result, configs, node_name, parsed)));
+    } else if (TextAt(result, "driver") != kDriverName) {
+      parsed.foreign_devices.push_back(
+          {TextAt(result, "driver"), TextAt(result, "pool"), TextAt(result, "device")});
+    } else {
+      has_budget |= !IsTrueAt(result, "adminAccess");
+    }
+  }
+  if (has_budget && parsed.allocation.requests.empty()) {
+    return Invalid(
+        "it holds only budget devices, which stand for no CPUs; use the class "
+        "numa.dra.cpu, socket.dra.cpu or machine.dra.cpu");
+  }
+  return parsed;
+}
+
+state::Claim Identify(const Json& claim) {
+  const Json& metadata = At(claim, "metadata");
+  state::Claim identified{
+      .ref = {TextAt(metadata, "namespace"), TextAt(metadata, "name"), TextAt(metadata, "uid")},
+      .pod_claim_name = TextAt(metadata, "annotations", "resource.kubernetes.io/pod-claim-name")};
+  for (const Json& user : At(claim, "status", "reservedFor")) {
+    if (TextAt(user, "resource") != "pods") continue;
+    identified.pods.push_back(
+        {identified.ref.name_space, TextAt(user, "name"), TextAt(user, "uid")});
+  }
+  return identified;
+}
+
+const Json& ResultsOf(const Json& claim) {
+  return At(claim, "status", "allocation", "devices", "results");
+}
+
+bool TakesCpus(const Json& result) {
+  return TextAt(result, "driver") == kDriverName && !IsTrueAt(result, "adminAccess") &&
+         !state::IsBudgetDevice(TextAt(result, "device"));
+}
+
+bool TakesCpusOn(const Json& claim, std::string_view node_name) {
+  return std::ranges::any_of(ResultsOf(claim), [&](const Json& result) {
+    return TakesCpus(result) && TextAt(result, "pool") == node_name;
+  });
+}
+
+std::string PathOf(const state::ObjectRef& claim) {
+  return absl::StrFormat("%s/namespaces/%s/resourceclaims/%s", kResourceApi,
+                         api::Escape(claim.name_space), api::Escape(claim.name));
+}
+
+}  // namespace dra_cpu::claims

@@ -1,0 +1,24 @@
+#include "driver/kubelet/cpu_manager.h"
+
+#include "cdi/disk.h"
+#include "driver/base/json.h"
+#include "driver/base/status.h"
+
+namespace dra_cpu::kubelet {
+
+absl::Status CheckCpuManagerPolicy(const std::filesystem::path& state_file) {
+  constexpr size_t kMaxBytes = size_t{16} << 20;
+  const absl::StatusOr<std::string> text = ReadFile(state_file, kMaxBytes);
+  if (!text.ok()) return absl::NotFoundError(text.status().message());
+  const absl::StatusOr<Json> state = ParseJson(*text);
+  const std::string policy = state.ok() ? TextAt(*state, "policyName") : "";
+  if (policy.empty()) return absl::DataLossError(state_file.native() + " names no policy");
+  if (policy == "none") return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "the kubelet's CPU manager policy is \"%.40s\", so it would overwrite this driver's cpusets; "
+      "drain the node, set `cpuManagerPolicy: none` in the kubelet's configuration, delete %s and "
+      "restart the kubelet",
+      policy, state_file.native()));
+}
+
+}  // namespace dra_cpu::kubelet

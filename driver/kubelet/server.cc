@@ -1,0 +1,223 @@
+#include "driver/kubelet/server.h"
+
+#include <grpc/support/cpu.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+#include <spdlog/spdlog.h>
+#include <sys/un.h>
+
+#include <ctime>
+#include <mutex>
+
+#include "driver/base/json.h"
+#include "driver/base/names.h"
+#include "driver/base/status.h"
+#include "driver/state/claim_files.h"
+#include "driver/state/device_name.h"
+#include "proto/dra.grpc.pb.h"
+#include "proto/health_v1.grpc.pb.h"
+#include "proto/health_v1alpha1.grpc.pb.h"
+#include "proto/registration.grpc.pb.h"
+
+// gRPC sizes its thread pools and per-CPU tables by these two, and has no setting for it. Defined
+// here, they keep the linker from taking the archive's, so a large machine costs no more threads.
+unsigned gpr_cpu_num_cores() { return 1; }
+unsigned gpr_cpu_current_cpu() { return 0; }
+
+namespace dra_cpu::kubelet {
+namespace {
+
+namespace dra = k8s::io::kubelet::pkg::apis::dra::v1;
+
+class RegistrationService : public pluginregistration::Registration::Service {
+ public:
+  explicit RegistrationService(const Paths& paths)
+      : endpoint_(paths.service_socket()),
+        status_(absl::UnavailableError(absl::StrFormat(
+            "the kubelet has not registered the driver; check that it runs, with its root at %s",
+            paths.kubelet_root.native()))) {}
+
+  grpc::Status GetInfo(grpc::ServerContext*, const pluginregistration::InfoRequest*,
+                       pluginregistration::PluginInfo* info) override {
+    info->set_type("DRAPlugin");
+    info->set_name(kDriverName);
+    info->set_endpoint(endpoint_);
+    for (const char* service :
+         {"v1.DRAPlugin", "v1.DRAResourceHealth", "v1alpha1.DRAResourceHealth"}) {
+      info->add_supported_versions(service);
+    }
+    return grpc::Status::OK;
+  }
+
+  grpc::Status NotifyRegistrationStatus(grpc::ServerContext*,
+                                        const pluginregistration::RegistrationStatus* outcome,
+                                        pluginregistration::RegistrationStatusResponse*) override {
+    const std::lock_guard lock(mutex_);
+    if (outcome->plugin_registered()) {
+      status_ = absl::OkStatus();
+      spdlog::info("registered with the kubelet");
+    } else {
+      status_ = absl::UnavailableError(
+          absl::StrFormat("the kubelet refused the driver: %s; it needs Kubernetes 1.34 or newer",
+                          outcome->error()));
+      spdlog::error("{}", Message(status_));
+    }
+    return grpc::Status::OK;
+  }
+
+  absl::Status status() const {
+    const std::lock_guard lock(mutex_);
+    return status_;
+  }
+
+ private:
+  const std::string endpoint_;
+  mutable std::mutex mutex_;
+  absl::Status status_;
+};
+
+// A failed call would discard every claim's result, so each error goes into its claim's entry.
+class DraService : public dra::DRAPlugin::Service {
+ public:
+  explicit DraService(Handler& handler) : handler_(handler) {}
+
+  grpc::Status NodePrepareResources(grpc::ServerContext*,
+                                    const dra::NodePrepareResourcesRequest* request,
+                                    dra::NodePrepareResourcesResponse* response) override {
+    const auto asked_at = std::chrono::steady_clock::now();
+    for (const dra::Claim& claim : request->claims()) {
+      dra::NodePrepareResourceResponse& result = (*response->mutable_claims())[claim.uid()];
+      result.Clear();
+      const auto prepared = handler_.Prepare(RefOf(claim), asked_at);
+      if (prepared.ok()) {
+        AddDevices(**prepared, result);
+      } else {
+        result.set_error(ErrorText(prepared.status()));
+      }
+    }
+    return grpc::Status::OK;
+  }
+
+  grpc::Status NodeUnprepareResources(grpc::ServerContext*,
+                                      const dra::NodeUnprepareResourcesRequest* request,
+                                      dra::NodeUnprepareResourcesResponse* response) override {
+    for (const dra::Claim& claim : request->claims()) {
+      (*response->mutable_claims())[claim.uid()].set_error(
+          ErrorText(handler_.Unprepare(RefOf(claim))));
+    }
+    return grpc::Status::OK;
+  }
+
+ private:
+  static state::ObjectRef RefOf(const dra::Claim& claim) {
+    return {claim.namespace_(), claim.name(), claim.uid()};
+  }
+
+  // A message may quote input that was cut mid-character, and the kubelet drops a whole reply that
+  // holds invalid UTF-8.
+  static std::string ErrorText(const absl::Status& status) {
+    return status.ok() ? "" : TextAt(Json::parse(Dump(Message(status))));
+  }
+
+  static void AddDevices(const state::Claim& claim, dra::NodePrepareResourceResponse& result) {
+    for (const state::Grant& grant : claim.grants) {
+      dra::Device& device = *result.add_devices();
+      device.add_request_names(grant.top_level_request());
+      device.set_pool_name(grant.pool);
+      device.set_device_name(state::DeviceName(grant.holding.group));
+      device.add_cdi_device_ids(state::CdiDeviceId(claim, grant));
+      if (!grant.share_id.empty()) device.set_share_id(grant.share_id);
+    }
+  }
+
+  Handler& handler_;
+};
+
+template <typename Version>
+class HealthService : public Version::Service {
+ public:
+  HealthService(std::string pool, HealthFeed& feed) : pool_(std::move(pool)), feed_(feed) {}
+
+  grpc::Status NodeWatchResources(
+      grpc::ServerContext*, const v1::NodeWatchResourcesRequest*,
+      grpc::ServerWriter<v1::NodeWatchResourcesResponse>* stream) override {
+    feed_.Stream([&](const DeviceProblems& problems) {
+      v1::NodeWatchResourcesResponse response;
+      for (const auto& [name, problem] : problems) {
+        v1::DeviceHealth& device = *response.add_devices();
+        device.mutable_device()->set_pool_name(pool_);
+        device.mutable_device()->set_device_name(name);
+        device.set_health(problem.empty() ? v1::HEALTHY : v1::UNHEALTHY);
+        device.set_last_updated_time(std::time(nullptr));
+        device.set_message(problem);
+      }
+      return stream->Write(response);
+    });
+    return grpc::Status::OK;
+  }
+
+ private:
+  const std::string pool_;
+  HealthFeed& feed_;
+};
+
+class GrpcServer : public Server {
+ public:
+  GrpcServer(const Paths& paths, const std::string& node_name, Handler& handler, HealthFeed& health)
+      : feed_(health),
+        registration_(paths),
+        dra_(handler),
+        health_(node_name, health),
+        old_health_(node_name, health) {}
+
+  ~GrpcServer() override {
+    feed_.Close();
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
+  }
+
+  absl::Status Listen(const Paths& paths) {
+    grpc::ServerBuilder builder;
+    // The registration socket comes last, because the kubelet acts as soon as it appears.
+    for (const auto& socket : {paths.service_socket(), paths.registration_socket()}) {
+      if (socket.native().size() >= sizeof(sockaddr_un::sun_path)) {
+        return Invalid("the socket path %s is over %d bytes; use a shorter --kubelet-root-dir",
+                       socket.native(), sizeof(sockaddr_un::sun_path) - 1);
+      }
+      std::error_code ignored;  // Binding fails too, and is reported below.
+      std::filesystem::create_directories(socket.parent_path(), ignored);
+      std::filesystem::remove(socket, ignored);
+      builder.AddListeningPort("unix:" + socket.native(), grpc::InsecureServerCredentials());
+    }
+    builder.RegisterService(&registration_).RegisterService(&dra_);
+    builder.RegisterService(&health_).RegisterService(&old_health_);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    server_ = builder.BuildAndStart();
+    if (server_) return absl::OkStatus();
+    return absl::UnavailableError(
+        absl::StrFormat("cannot listen on %s and %s; check that both folders are writable",
+                        paths.service_socket().native(), paths.registration_socket().native()));
+  }
+
+  absl::Status registration() const override { return registration_.status(); }
+
+ private:
+  HealthFeed& feed_;
+  RegistrationService registration_;
+  DraService dra_;
+  HealthService<v1::DRAResourceHealth> health_;
+  HealthService<v1alpha1::DRAResourceHealth> old_health_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Paths& paths,
+                                                      const std::string& node_name,
+                                                      Handler& handler, HealthFeed& health) {
+  auto server = std::make_unique<GrpcServer>(paths, node_name, handler, health);
+  RETURN_IF_ERROR(server->Listen(paths));
+  return server;
+}
+
+}  // namespace dra_cpu::kubelet
