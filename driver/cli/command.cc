@@ -1,11 +1,19 @@
 #include "driver/cli/command.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "driver/base/yaml.h"
 
 namespace dra_cpu::cli {
+
+std::string NodeName(const Arguments& arguments, const Config& config) {
+  if (!arguments.node_name.empty()) return arguments.node_name;
+  if (!config.hostname_override.empty()) return config.hostname_override;
+  const char* variable = std::getenv("NODE_NAME");
+  return variable == nullptr ? "" : variable;
+}
 
 void Print(std::ostream& out, Format format, const Json& document,
            const std::function<void()>& print_table) {

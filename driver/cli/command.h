@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "driver/base/json.h"
+#include "driver/config/config.h"
 #include "driver/config/paths.h"
 
 namespace dra_cpu::cli {
@@ -31,6 +32,9 @@ struct Arguments {
   bool json_logs = false;
   int verbosity = 0;
 };
+
+// --node-name, else the configuration's hostnameOverride, else NODE_NAME. May be empty.
+std::string NodeName(const Arguments& arguments, const Config& config);
 
 // Prints `document` as JSON or YAML, or calls `print_table`.
 void Print(std::ostream& out, Format format, const Json& document,

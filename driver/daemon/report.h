@@ -1,4 +1,5 @@
-// What the daemon tells `dra-cpu status` and `dra-cpu doctor`, over a socket that only root can open.
+// What the daemon tells `dra-cpu status` and `dra-cpu doctor`, over a socket that only root can
+// open.
 #pragma once
 
 #include <filesystem>

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "driver/state/layout.h"
+
+namespace dra_cpu::daemon {
+
+// The facts behind the gauges, which are worked out at each scrape.
+struct Vitals {
+  std::shared_ptr<const state::Snapshot> snapshot;  // Null while the daemon is starting.
+  bool runtime_connected = false;
+  bool ready = false;
+};
+
+// docs/metrics.md lists them. Safe to share between threads.
+class Metrics {
+ public:
+  using Seconds = std::chrono::duration<double>;
+
+  Metrics();
+  ~Metrics();
+
+  void Prepared(const absl::Status& outcome, Seconds took);
+  void Unprepared(const absl::Status& outcome);
+  void Granted(int cpu_count);
+  void Moved(size_t claim_count);
+  void NriHandled(std::string_view method, Seconds took);
+  void ApiAnswered(int http_status);  // 0 for no reply.
+
+  // In Prometheus's text format.
+  std::string Scrape(const Vitals& vitals) const;
+
+ private:
+  struct Series;
+  std::unique_ptr<Series> series_;
+};
+
+}  // namespace dra_cpu::daemon
