@@ -49,6 +49,7 @@ env:
 - {name: DRA_CPU_CONFIG, value: /etc/dra-cpu/config.yaml}
 - {name: DRA_CPU_HOST_ROOT, value: /host}
 - {name: DRA_CPU_KUBELET_ROOT_DIR, value: {{ quote $root }}}
+- {name: DRA_CPU_NRI_SOCKET, value: {{ printf "/var/run/nri/%s" (base .Values.nriSocket) | quote }}}
 resources: {{ toJson .Values.resources }}
 securityContext:
   allowPrivilegeEscalation: false
@@ -67,8 +68,4 @@ volumeMounts:
 - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
 - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
 - {name: proc-driver, mountPath: /host/proc/driver, readOnly: true}
-{{- end }}
-
-{{- define "dra-cpu.nriSocketFlag" -}}
-{{ printf "--nri-socket=/var/run/nri/%s" (base .Values.nriSocket) | quote }}
 {{- end }}

@@ -29,7 +29,6 @@ spec:
         - run
         - --bind-address=:{{ .Values.healthzPort }}
         - --log-format={{ .Values.logFormat }}
-        - {{ include "dra-cpu.nriSocketFlag" . }}
         {{- /* 4 is dra-driver-cpu's everyday level. */}}
         {{- if or .Values.verbose (gt (int .Values.args.logLevel) 4) }}
         - -v

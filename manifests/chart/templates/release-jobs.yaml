@@ -34,7 +34,7 @@ spec:
       {{- include "dra-cpu.podSpec" $ | nindent 6 }}
       containers:
       - {{ include "dra-cpu.container" $ | indent 8 | trim }}
-        args: [release, {{ include "dra-cpu.nriSocketFlag" $ }}]
+        args: [release]
 {{- end }}
 {{- end }}
 {{- end }}
