@@ -69,17 +69,17 @@ CpuSet CpusOfDevice(const Json& device) {
 
 void CheckDevice(const NodeFacts& facts, const Json& device, const allocator::GroupId& group,
                  Breaches& breaches) {
-  const CpuSet cpus = CpusOfDevice(device);
+  const CpuSet cpus = CpusOfDevice(device) - facts.reserved;
   int own = 0;
   int others = 0;
   int immovable = 0;
-  bool stranded = false;
+  int stranded = 0;  // CPUs of its own claims that were withdrawn, and count on top.
   for (const auto& [uid, claim] : facts.ledger) {
     for (const state::Grant& grant : claim->grants) {
       const allocator::Holding& holding = grant.holding;
-      stranded |= !facts.online.Contains(holding.cpus);
       if (holding.group == group) {
         own += holding.cpus.size();
+        stranded += (holding.cpus - cpus).size();
       } else {
         others += holding.cpus.CountCommon(cpus);
         if (!holding.movable) immovable += holding.cpus.CountCommon(cpus);
@@ -90,12 +90,9 @@ void CheckDevice(const NodeFacts& facts, const Json& device, const allocator::Gr
   const int64_t offered = api::MilliOf(At(capacity, "value")).value_or(-1000) / 1000;
   const int64_t grantable = IntegerAt(device, "attributes", "dra.cpu/numCPUs", "int").value_or(0);
   const bool single_steps = At(capacity, "requestPolicy", "default") == "1";
-  const int64_t least = single_steps ? std::max<int64_t>(own, grantable - others) : own;
-  // A claim on CPUs that were withdrawn counts on top of the grantable ones.
-  stranded |= own + others > grantable;
+  const int64_t least = single_steps ? grantable + stranded - others : own;
   const int64_t most =
-      stranded ? grantable + own
-               : grantable - (group.level == allocator::Level::kMachine ? others : immovable);
+      grantable + stranded - (group.level == allocator::Level::kMachine ? others : immovable);
   if (offered < least || offered > most) {
     breaches.push_back(absl::StrFormat("device %s offers %d CPUs, but the ledger allows %d to %d",
                                        TextAt(device, "name"), offered, least, most));

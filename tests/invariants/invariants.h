@@ -25,6 +25,7 @@ struct NodeFacts {
   std::vector<ContainerFacts> containers;  // The running ones.
   std::set<std::string> live_claim_uids;   // CPU claims that are allocated to a pod on this node.
   std::vector<Json> slices;                // The driver's ResourceSlices for this node.
+  CpuSet reserved;                         // The configuration's reservedCPUs.
 };
 
 // One line for each breach of these rules:

@@ -30,6 +30,16 @@ void Attempt(const std::function<void()>& step) noexcept {
   }
 }
 
+CpuSet ReservedCpus(const Words& values) {
+  constexpr std::string_view kKey = "driverConfig.reservedCPUs=";
+  for (std::string value : values) {
+    if (!value.starts_with(kKey)) continue;
+    std::erase_if(value, [](char c) { return c == '\\' || c == '{' || c == '}'; });  // --set's own.
+    return OrThrow(CpuSet::Parse(value.substr(kKey.size())));
+  }
+  return {};
+}
+
 }  // namespace
 
 CATCH_REGISTER_LISTENER(FailureCounter)
@@ -61,6 +71,7 @@ void Cluster::CheckRules(seconds limit) const {
   const auto read = [&] {
     testing::NodeFacts facts = GatherFacts(rig());
     if (!pins) facts.containers.clear();
+    facts.reserved = ReservedCpus(driver_.values());
     return testing::BrokenRules(facts);
   };
   const Words broken_rules = Settled(Words(), read, limit);

@@ -1,0 +1,1 @@
+dra_cpu_unit_test(cdi_tests dra_cpu_cdi)

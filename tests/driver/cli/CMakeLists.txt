@@ -1,0 +1,1 @@
+dra_cpu_unit_test(cli_tests dra_cpu_cli dra_cpu_fake_runtime)

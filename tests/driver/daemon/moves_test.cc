@@ -1,0 +1,68 @@
+#include "tests/test_node/test_node.h"
+
+namespace dra_cpu::testing {
+namespace {
+
+Json FirstMetadataObject(const TestNode& node, const std::string& file) {
+  const std::string text = ReadText(node.paths().metadata_dir() / file);
+  return Json::parse(text.substr(0, text.find('\n')));
+}
+
+SCENARIO("A NUMA claim moves a socket claim, which moves a machine claim") {
+  TestNode node;
+  REQUIRE(node.Launch("socket", {{"cpudevsocket000", 3}}) == Cpus("1-3"));
+  REQUIRE(node.Launch("machine", {{"cpudevmachine", 4}}) == Cpus("4-7"));
+
+  WHEN("there is room on the other socket") {
+    CHECK(node.Launch("numa", {{"cpudevnuma000", 3}}) == Cpus("1-3"));
+    THEN("both were re-pinned before the newcomer started") {
+      const CpuSet socket = node.runtime.CpusOf("socket");
+      CHECK(Cpus("4-7").Contains(socket));
+      CHECK(node.runtime.CpusOf("machine").size() == 4);
+      CHECK_FALSE(node.runtime.CpusOf("machine").Intersects(socket | Cpus("1-3")));
+
+      CHECK(node.CdiEnv("dra.cpu/cpus=uid-socket_cpus").at("DRA_CPUSET") == socket.ToString());
+      const Json metadata = FirstMetadataObject(node, "uid-socket_cpus.json");
+      CHECK(metadata["metadata"]["generation"] == 2);
+      CHECK(metadata["requests"][0]["devices"][0]["attributes"]["dra.cpu/cpuset"]["string"] ==
+            socket.ToString());
+      REQUIRE(Eventually([&] { return !node.EventsOf("socket").empty(); }));
+      CHECK_THAT(node.EventsOf("socket"),
+                 Catch::Contains("CPUsMoved") && Catch::Contains("1-3 to " + socket.ToString()));
+    }
+  }
+  WHEN("the last step has nowhere to go") {
+    node.Launch("rest", {{"cpudevsocket001", 6}});
+    const std::string ledger = ReadText(node.paths().ledger());
+    node.Allocate(AllocatedClaim("numa", {{"cpudevnuma000", 3}}));
+    THEN("nothing changes at all") {
+      CHECK_THAT(ErrorOf(node.Prepare("numa")), Catch::Contains("default/socket"));
+      CHECK(ReadText(node.paths().ledger()) == ledger);
+      CHECK(node.runtime.Inspect("machine").updates == 0);
+    }
+  }
+  node.ExpectRulesHold();
+}
+
+TEST_CASE("A fixed claim stays, and the capacity says so") {
+  TestNode node;
+  REQUIRE(node.Launch("fixed", {{"cpudevsocket001", 4}}, {{"movable", false}}) == Cpus("8-11"));
+  node.Allocate(AllocatedClaim("numa", {{"cpudevnuma002"}}));
+  CHECK_THAT(ErrorOf(node.Prepare("numa")), Catch::Contains("default/fixed"));
+  node.ExpectRulesHold();
+  CHECK(node.Capacity("cpudevnuma002") == "0");
+}
+
+TEST_CASE("With pinning off, containers are told their CPUs and nothing moves") {
+  TestNode node;
+  node.Launch("from-before", {{"cpudevsocket001", 4}});
+  node.settings.config.pinning = Pinning::kOff;
+  Must(node.Start());
+  CHECK(node.Launch("a", {{"cpudevnuma001", 4}}) == node.machine.online);
+  CHECK(node.runtime.Inspect("a").env.at("DRA_CPUSET") == "4-7");
+  node.Allocate(AllocatedClaim("numa", {{"cpudevnuma002"}}));
+  CHECK_THAT(ErrorOf(node.Prepare("numa")), Catch::Contains("default/from-before"));
+}
+
+}  // namespace
+}  // namespace dra_cpu::testing

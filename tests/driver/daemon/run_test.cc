@@ -1,0 +1,67 @@
+#include "driver/daemon/run.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "absl/strings/str_format.h"
+#include "driver/state/daemon_lock.h"
+#include "tests/test_node/test_node.h"
+
+namespace dra_cpu::testing {
+namespace {
+
+// A loopback port of our own that refuses connections: an API server that is down.
+int RefusingPort() {
+  static const UniqueFd bound(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  std::ignore = bind(bound.get(), reinterpret_cast<sockaddr*>(&address), size);  // Once is enough.
+  REQUIRE(getsockname(bound.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0);
+  return ntohs(address.sin_port);
+}
+
+daemon::RunOptions OptionsFor(const TestNode& node) {
+  constexpr char kKubeconfig[] = R"(
+current-context: c
+contexts: [{name: c, context: {cluster: c, user: u}}]
+clusters: [{name: c, cluster: {server: "http://127.0.0.1:%d"}}]
+users: [{name: u, user: {token: t}}]
+)";
+  return {.settings = node.settings,
+          .kubeconfig =
+              WriteText(node.dir / "kubeconfig", absl::StrFormat(kKubeconfig, RefusingPort())),
+          .bind_address = "127.0.0.1:0",
+          .launcher = WriteText(node.dir / "dra-cpu-exec", "a program")};
+}
+
+TEST_CASE("Under the kubelet's static policy the daemon refuses to start") {
+  const TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
+  WriteText(node.paths().cpu_manager_state(), R"({"policyName":"static","defaultCpuSet":"0-15"})");
+  CHECK_THAT(ErrorOf(daemon::Run(OptionsFor(node), {})),
+             Catch::Contains("\"static\"") && Catch::Contains("cpuManagerPolicy: none"));
+  CHECK_FALSE(exists(node.paths().plugin_dir()));
+}
+
+TEST_CASE("A second daemon waits for the lock, then takes over and stops cleanly") {
+  const TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
+  WriteText(node.paths().cpu_manager_state(), R"({"policyName":"none"})");
+  const daemon::RunOptions options = OptionsFor(node);
+  std::optional<UniqueFd> first = Must(state::TryLock(node.paths().lock()));
+  absl::Status outcome = absl::UnknownError("still running");
+  std::jthread second([&](const std::stop_token& stop) { outcome = daemon::Run(options, stop); });
+
+  const auto serves = [&] { return daemon::FetchReport(node.paths().report_socket()).ok(); };
+  CHECK_FALSE(Eventually(serves, std::chrono::milliseconds(300)));
+  CHECK_FALSE(exists(node.paths().ledger()));
+  first.reset();
+  REQUIRE(Eventually(serves));
+  CHECK(ReadText(node.paths().launcher()) == "a program");
+  CHECK(exists(node.paths().registration_socket()));
+
+  second = {};
+  CHECK(outcome.ok());
+  CHECK_FALSE(exists(node.paths().registration_socket()));
+}
+
+}  // namespace
+}  // namespace dra_cpu::testing

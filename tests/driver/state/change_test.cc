@@ -1,0 +1,78 @@
+#include "tests/test_node/test_node.h"
+
+namespace dra_cpu::testing {
+namespace {
+
+void ExpectEvent(const TestNode& node, const std::string& claim, const std::string& text) {
+  Eventually([&] { return node.EventsOf(claim).find(text) != std::string::npos; });
+  CHECK_THAT(node.EventsOf(claim), Catch::Contains(text));
+}
+
+SCENARIO("CPUs are withdrawn from under live claims") {
+  TestNode node;
+  REQUIRE(node.Launch("numa", {{"cpudevnuma001", 2}}) == Cpus("4-5"));
+  REQUIRE(node.Launch("socket", {{"cpudevsocket001", 2}}) == Cpus("8-9"));
+  node.StartContainer({.id = "plain"});
+  const CpuSet withdrawn = {0, 5, 9};
+
+  WHEN("they go offline") { node.SetOffline(withdrawn); }
+  WHEN("they go offline while the daemon is down") {
+    node.Stop();
+    node.SetOffline(withdrawn);
+    Must(node.Start());
+  }
+  WHEN("they become reserved") {
+    node.settings.config.reserved_cpus = withdrawn;
+    Must(node.Start());
+  }
+
+  ExpectEvent(node, "socket", "CPUsMoved");
+  ExpectEvent(node, "numa", "CPUsUnavailable: claim default/numa holds CPUs 5,");
+  node.ExpectRulesHold();
+  CHECK(node.CpusOfClaim("numa") == Cpus("4-5"));
+  CHECK(node.CpusOfClaim("socket").size() == 2);
+  CHECK_FALSE(node.CpusOfClaim("socket").Intersects(withdrawn));
+  CHECK(Eventually([&] { return !node.runtime.CpusOf("plain").Intersects(withdrawn); }));
+  CHECK(node.daemon().Describe().floor == CpuSet{1});
+  CHECK(node.daemon().Describe().warnings.size() == 1);
+  CHECK_THAT(node.kubelet().Health().at("cpudevnuma001"), Catch::Contains("claimed CPUs 5"));
+  CHECK(node.kubelet().Health().at("cpudevsocket001") == "healthy");
+
+  node.Finish("numa");
+  CHECK(node.kubelet().Health().at("cpudevnuma001") == "healthy");
+}
+
+TEST_CASE("A CPU that comes back is its claim's again") {
+  TestNode node;
+  node.Launch("a", {{"cpudevnuma001", 4}});
+  node.SetOffline({5});
+  REQUIRE(Eventually([&] { return node.runtime.CpusOf("a") == Cpus("4,6-7"); }));
+  node.SetOffline({});
+  node.ExpectRulesHold();
+  CHECK(node.runtime.CpusOf("a") == Cpus("4-7"));
+  CHECK(node.daemon().Describe().warnings.empty());
+}
+
+TEST_CASE("A claim with nowhere to go moves as soon as there is room") {
+  TestNode node;
+  node.Launch("wide", {{"cpudevsocket001", 4}});
+  node.Launch("narrow", {{"cpudevnuma003", 4}});
+  node.SetOffline({8});
+  ExpectEvent(node, "wide", "CPUsUnavailable");
+  node.Finish("narrow");
+  CHECK_FALSE(node.CpusOfClaim("wide").Contains(8));
+  node.ExpectRulesHold();
+}
+
+TEST_CASE("A newly configured floor gets its CPUs from the claim that held them") {
+  TestNode node;
+  const CpuSet held = node.Launch("a", {{"cpudevsocket001", 2}});
+  node.settings.config.shared_cpus = held;
+  Must(node.Start());
+  node.ExpectRulesHold();
+  CHECK(node.daemon().Describe().floor == held);
+  CHECK_FALSE(node.runtime.CpusOf("a").Intersects(held));
+}
+
+}  // namespace
+}  // namespace dra_cpu::testing

@@ -1,0 +1,2 @@
+dra_cpu_library(dra_cpu_test_node
+  dra_cpu_daemon dra_cpu_fake_runtime dra_cpu_invariants dra_cpu_test_support)

@@ -1,0 +1,208 @@
+#include "tests/test_node/test_node.h"
+
+#include <spdlog/spdlog.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "driver/base/status.h"
+#include "driver/claims/allocation.h"
+#include "driver/state/claim_files.h"
+#include "driver/state/ledger_format.h"
+#include "driver/state/store.h"
+#include "tests/invariants/invariants.h"
+
+namespace dra_cpu::testing {
+namespace {
+
+daemon::Settings SettingsIn(const TempDir& dir, Config config) {
+  std::signal(SIGPIPE, SIG_IGN);
+  if (std::getenv("DRA_CPU_TEST_LOG") == nullptr) spdlog::set_level(spdlog::level::off);
+  return {.node_name = kNodeName,
+          .paths = {.host_root = dir / "host",
+                    .kubelet_root = dir / "kubelet",
+                    .cdi_dir = dir / "cdi",
+                    .nri_socket = dir / "nri.sock"},
+          .config = std::move(config),
+          .tick = std::chrono::milliseconds(20)};
+}
+
+}  // namespace
+
+TestNode::TestNode(const Shape& shape, Config config, Boot boot)
+    : machine(MakeMachine(shape)),
+      settings(SettingsIn(dir, std::move(config))),
+      runtime({.socket = paths().nri_socket, .cpus = machine.online}),
+      online_(machine.online) {
+  WriteSysfs(machine, paths().host_root);
+  api.Put(std::string("/api/v1/nodes/") + kNodeName, Json::object());
+  if (boot == Boot::kNow) Must(Start());
+}
+
+TestNode::~TestNode() {
+  api.Hang(false);
+  Stop();
+}
+
+absl::Status TestNode::Start() {
+  Stop();
+  ASSIGN_OR_RETURN(const Machine now, ReadMachine(paths().host_root));
+  ASSIGN_OR_RETURN(const auto adoption, claims::FindAdoptable(api, paths(), now, kNodeName));
+  daemon_.emplace(settings, api, disk, metrics);
+  RETURN_IF_ERROR(daemon_->Start(now, adoption));
+  kubelet_.emplace(paths());
+  kubelet_->NotifyRegistration("");
+  if (settings.config.pinning == Pinning::kNri && exists(paths().nri_socket)) {
+    REQUIRE(Eventually([&] { return Problem("runtime").empty(); }));
+  }
+  return absl::OkStatus();
+}
+
+void TestNode::Stop() {
+  kubelet_.reset();
+  daemon_.reset();
+}
+
+void TestNode::Allocate(const Json& claim) {
+  api.Put(claims::PathOf(claims::Identify(claim).ref), claim);
+}
+
+PrepareResult TestNode::Prepare(const std::string& claim) {
+  PrepareResult result = kubelet_->Prepare({ClaimRef(claim)}).at(ClaimRef(claim).uid);
+  if (result.ok()) prepared_[claim] = *result;
+  return result;
+}
+
+absl::Status TestNode::Unprepare(const std::string& claim) {
+  return kubelet_->Unprepare(ClaimRef(claim));
+}
+
+void TestNode::DeleteClaim(const std::string& claim) { api.Erase(claims::PathOf(ClaimRef(claim))); }
+
+void TestNode::StartHolder(const std::string& claim) {
+  const state::ObjectRef pod = PodRef(claim);
+  FakeContainer container{.id = claim, .pod = {pod.name_space, pod.name, pod.uid}};
+  for (const PreparedDevice& device : prepared_.at(claim)) {
+    const auto env = CdiEnv(device.cdi_id);
+    if (env.empty()) FAIL("unresolvable CDI device " << device.cdi_id);
+    for (const auto& [name, value] : env) {
+      container.env.push_back(absl::StrFormat("%s=%s", name, value));
+    }
+  }
+  StartContainer(container, {claim});
+}
+
+void TestNode::StartContainer(const FakeContainer& container, const std::set<std::string>& claims) {
+  Must(runtime.Run(container));
+  std::set<std::string>& uids = containers_[container.id];
+  for (const std::string& claim : claims) uids.insert(ClaimRef(claim).uid);
+}
+
+void TestNode::RemoveContainer(const std::string& id) {
+  if (containers_.erase(id) > 0) runtime.Remove(id);
+}
+
+CpuSet TestNode::Launch(const std::string& claim, const std::vector<Result>& results,
+                        const Json& cpu_config) {
+  Allocate(AllocatedClaim(claim, results, cpu_config));
+  Must(Prepare(claim));
+  StartHolder(claim);
+  return runtime.CpusOf(claim);
+}
+
+void TestNode::Finish(const std::string& claim) {
+  RemoveContainer(claim);
+  Must(Unprepare(claim));
+  DeleteClaim(claim);
+}
+
+void TestNode::SetOffline(const CpuSet& cpus) {
+  online_ = machine.online - cpus;
+  // Swapped in by rename, so that the daemon never reads half a file.
+  Must(Disk().Replace(paths().host_root / "sys/devices/system/cpu/online", online_.ToString()));
+}
+
+std::vector<std::string> TestNode::Breaches() const {
+  NodeFacts facts{
+      .ledger = StoredLedger(), .online = online_, .reserved = settings.config.reserved_cpus};
+  for (Json& slice : api.Objects(kSlicesPath)) {
+    if (TextAt(slice, "spec", "driver") == kDriverName) facts.slices.push_back(std::move(slice));
+  }
+  for (const Json& claim : api.Objects("/resourceclaims")) {
+    if (claims::TakesCpusOn(claim, kNodeName)) {
+      facts.live_claim_uids.insert(TextAt(claim, "metadata", "uid"));
+    }
+  }
+  for (const auto& [id, uids] : containers_) {
+    facts.containers.push_back({id, runtime.CpusOf(id), uids});
+  }
+  std::vector<std::string> breaches = BrokenRules(facts);
+
+  const auto specs = Must(state::ReadCpuSpecs(paths().cdi_dir));
+  if (specs.size() != facts.ledger.size()) breaches.emplace_back("a CDI spec is missing or extra");
+  for (const auto& [path, spec] : specs) {
+    const std::optional<state::Claim> claim = state::ClaimInSpec(spec);
+    if (!claim || !facts.ledger.contains(claim->ref.uid) ||
+        *facts.ledger.at(claim->ref.uid) != *claim) {
+      breaches.push_back("stale CDI spec " + path.native());
+    }
+  }
+  return breaches;
+}
+
+void TestNode::ExpectRulesHold() {
+  std::vector<std::string> breaches;
+  Eventually([&] { return (breaches = Breaches()).empty(); });
+  CHECK(breaches == std::vector<std::string>());
+  CHECK(runtime.violations() == std::vector<std::string>());
+}
+
+state::Ledger TestNode::StoredLedger() const { return Must(state::ReadLedger(paths().ledger())); }
+
+CpuSet TestNode::CpusOfClaim(const std::string& claim) const {
+  const state::Ledger ledger = StoredLedger();
+  const auto found = ledger.find(ClaimRef(claim).uid);
+  return found == ledger.end() ? CpuSet() : found->second->cpus();
+}
+
+std::map<std::string, std::string> TestNode::CdiEnv(const std::string& cdi_id) const {
+  std::vector<cdi::Device> definitions;
+  for (const auto& [path, spec] : Must(state::ReadCpuSpecs(paths().cdi_dir))) {
+    for (const cdi::Device& device : spec.devices) {
+      if (cdi::DeviceId(spec.kind, device.name) == cdi_id) definitions.push_back(device);
+    }
+  }
+  if (definitions.size() != 1) return {};
+  return definitions.front().env;
+}
+
+Json TestNode::Device(const std::string& name) const {
+  for (const Json& slice : api.Objects(kSlicesPath)) {
+    for (const Json& device : At(slice, "spec", "devices")) {
+      if (TextAt(device, "name") == name) return device;
+    }
+  }
+  return {};
+}
+
+std::string TestNode::Capacity(const std::string& device) const {
+  return TextAt(Device(device), "capacity", kCpuCapacity, "value");
+}
+
+std::string TestNode::EventsOf(const std::string& claim) const {
+  std::string lines;
+  for (const Json& event : api.Objects("/events")) {
+    if (TextAt(event, "involvedObject", "uid") != PodRef(claim).uid) continue;
+    absl::StrAppendFormat(&lines, "%s: %s\n", TextAt(event, "reason"), TextAt(event, "message"));
+  }
+  return lines;
+}
+
+std::string TestNode::Problem(const std::string& condition) const {
+  for (const auto& [name, problem] : daemon_->Conditions()) {
+    if (name == condition) return problem;
+  }
+  return "no such condition";
+}
+
+}  // namespace dra_cpu::testing
