@@ -111,7 +111,6 @@ absl::StatusOr<Adoption> FindAdoptable(api::Client& client, const Paths& paths,
 
 absl::Status RemoveSuperseded(Disk& disk, const Paths& paths, const Adoption& adoption,
                               const state::Ledger& ledger) {
-  if (adoption.specs.empty()) return absl::OkStatus();
   std::set<std::filesystem::path> current;
   for (const auto& [uid, claim] : ledger) current.insert(state::SpecPath(paths, *claim));
   absl::Status status;

@@ -69,7 +69,7 @@ absl::Status AddResult(const Json& result, const Json& configs, std::string_view
   state::Allocation& allocation = parsed.allocation;
   if (parameters.cpuset) {
     RETURN_IF_ERROR(CheckNamedOnce(*parameters.cpuset, allocation));
-  } else if (parameters.align) {
+  } else if (parameters.align && parameters.spread == allocator::Spread::kNone) {
     parsed.to_align.push_back(allocation.requests.size());
   }
   allocation.requests.push_back({.group = *group,

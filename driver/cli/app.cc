@@ -96,7 +96,7 @@ class Parser {
         "Examples:\n"
         "  kubectl dra-cpu nodes\n"
         "  kubectl dra-cpu explain my-pod\n"
-        "  kubectl -n dra-cpu exec ds/dra-cpu -- dra-cpu status\n"
+        "  kubectl -n kube-system exec ds/dra-cpu -- dra-cpu status\n"
         "  dra-cpu run --help");
     AddDaemon();
     AddNodeCommands();
@@ -170,16 +170,17 @@ class Parser {
         .WithMachine()
         .WithOutput();
     Add("status", "Show who holds which CPUs on this node", StatusCommand,
-        "kubectl -n dra-cpu exec ds/dra-cpu -- dra-cpu status")
+        "kubectl -n kube-system exec ds/dra-cpu -- dra-cpu status")
         .WithNode()
         .WithOutput();
     Add("doctor", "Check this node, and say how to fix what is wrong", DoctorCommand,
-        "kubectl -n dra-cpu exec ds/dra-cpu -- dra-cpu doctor")
+        "kubectl -n kube-system exec ds/dra-cpu -- dra-cpu doctor")
         .WithNode()
         .WithOutput();
     Add("release", "After uninstalling, give every container all CPUs back", ReleaseCommand,
         "sudo dra-cpu release")
-        .WithNode();
+        .WithNode()
+        .WithOutput();
   }
 
   void AddWorkstationCommands() {

@@ -51,14 +51,17 @@ const Json& DomainMember(const Json& map, const std::string& name) {
 
 CpuSet MaskOfDevice(const Json& attributes) {
   CpuSet cpus;
-  for (int part = 0;; ++part) {
+  // On the largest machines, the words that are zero are left out.
+  constexpr int kMaxParts = 32;
+  for (int part = 0; part < kMaxParts; ++part) {
     const std::string mask =
         TextAt(DomainMember(attributes, absl::StrFormat("cpuMask%d", part)), "string");
-    if (mask.empty()) return cpus;
+    if (mask.empty()) continue;
     for (const int cpu : CpuSet::ParseMask(mask).value_or(CpuSet())) {
       cpus.Add(part * kCpusPerMaskAttribute + cpu);
     }
   }
+  return cpus;
 }
 
 PoolDevice ReadPoolDevice(const Json& device) {

@@ -41,7 +41,10 @@ Daemon::~Daemon() {
 absl::Status Daemon::Start(const Machine& machine, const claims::Adoption& adoption) {
   RETURN_IF_ERROR(keeper_.Open(machine, adoption.claims));
   const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
-  RETURN_IF_ERROR(claims::RemoveSuperseded(disk_, settings_.paths, adoption, snapshot->ledger));
+  if (!adoption.specs.empty()) {
+    RETURN_IF_ERROR(keeper_.Tidy());  // The old specs may go only once the new ones are written.
+    RETURN_IF_ERROR(claims::RemoveSuperseded(disk_, settings_.paths, adoption, snapshot->ledger));
+  }
   publisher_.emplace(client_, settings_.node_name,
                      settings_.config.publish_node_allocatable_mapping, snapshot);
   spdlog::info("node {} has CPUs {}: grantable [{}], floor [{}], reserved [{}]; {} claims prepared",
@@ -60,6 +63,11 @@ void Daemon::StartPinning() {
   runtime::Hooks hooks{
       .warn_pod =
           [this](const state::ObjectRef& pod, std::string_view reason, std::string message) {
+            // With the mapping, the scheduler counts claimed CPUs itself.
+            if (reason == "CPURequestBelowClaim" &&
+                settings_.config.publish_node_allocatable_mapping) {
+              return;
+            }
             announcer_.Tell(
                 {pod, claims::Severity::kWarning, std::string(reason), std::move(message)});
           },

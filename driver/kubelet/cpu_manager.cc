@@ -1,5 +1,7 @@
 #include "driver/kubelet/cpu_manager.h"
 
+#include <sys/stat.h>
+
 #include "cdi/disk.h"
 #include "driver/base/json.h"
 #include "driver/base/status.h"
@@ -7,6 +9,12 @@
 namespace dra_cpu::kubelet {
 
 absl::Status CheckCpuManagerPolicy(const std::filesystem::path& state_file) {
+  // A container that mounts the file keeps seeing it after the kubelet has replaced it.
+  if (struct stat file{}; stat(state_file.c_str(), &file) == 0 && file.st_nlink == 0) {
+    return absl::NotFoundError(
+        state_file.native() +
+        " has been replaced since the driver's pod started; restart that pod");
+  }
   constexpr size_t kMaxBytes = size_t{16} << 20;
   const absl::StatusOr<std::string> text = ReadFile(state_file, kMaxBytes);
   if (!text.ok()) return absl::NotFoundError(text.status().message());

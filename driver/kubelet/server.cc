@@ -6,6 +6,7 @@
 #include <grpcpp/server_builder.h>
 #include <spdlog/spdlog.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <ctime>
 #include <mutex>
@@ -34,6 +35,7 @@ class RegistrationService : public pluginregistration::Registration::Service {
  public:
   explicit RegistrationService(const Paths& paths)
       : endpoint_(paths.service_socket()),
+        socket_(paths.registration_socket()),
         status_(absl::UnavailableError(absl::StrFormat(
             "the kubelet has not registered the driver; check that it runs, with its root at %s",
             paths.kubelet_root.native()))) {}
@@ -67,12 +69,17 @@ class RegistrationService : public pluginregistration::Registration::Service {
   }
 
   absl::Status status() const {
+    for (const std::string& socket : {socket_, endpoint_}) {
+      if (access(socket.c_str(), F_OK) == 0) continue;
+      return absl::UnavailableError(socket + " has been removed; restart the driver's pod");
+    }
     const std::lock_guard lock(mutex_);
     return status_;
   }
 
  private:
   const std::string endpoint_;
+  const std::string socket_;
   mutable std::mutex mutex_;
   absl::Status status_;
 };

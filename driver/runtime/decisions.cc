@@ -60,8 +60,7 @@ std::string ThrottleWarning(const Container& container, const Split& split) {
   if (!CanThrottle(container.pod.limit_millis, split)) return "";
   return absl::StrFormat(
       "the CPU limit of container %s is lifted, but its pod's limit of %dm is not, and can "
-      "throttle "
-      "its %d exclusive CPUs; remove the container's CPU limit",
+      "throttle its %d exclusive CPUs; remove the container's CPU limit",
       container.name, container.pod.limit_millis, split.exclusive.size());
 }
 

@@ -29,18 +29,19 @@ CpuSet Holdings::Use::Taken() const {
 void Holdings::Reset(const state::Ledger& ledger) {
   auto before = std::exchange(by_uid_, {});
   by_token_.clear();
-  taken_ = {};
+  CpuSet taken;
   for (const auto& [uid, claim] : ledger) {
     Use& use = by_uid_[claim->ref.uid];
     use.claim = claim.get();
     if (const auto known = before.find(uid); known != before.end()) {
       use.served = std::move(known->second.served);
     }
-    taken_ |= use.Taken();
+    taken |= use.Taken();
     for (const state::Grant& grant : claim->grants) {
       if (!grant.token.empty()) by_token_.emplace(grant.token, HeldGrant{claim.get(), &grant});
     }
   }
+  taken_ = std::move(taken);
 }
 
 Held Holdings::Find(const Container& container) const {

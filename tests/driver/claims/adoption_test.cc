@@ -69,6 +69,19 @@ TEST_CASE("An adopted claim never moves, and its CPUs are dealt out to its devic
   CHECK(node.Capacity("cpudevnuma003") == "4");
 }
 
+TEST_CASE("The old spec stays until its successor is written") {
+  TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
+  WriteOldSpec(node, "dra.cpu.json", {{"old", "0-1"}});
+  node.Allocate(AllocatedClaim("old", {{"cpudevnuma000", 2}}));
+  node.disk.Arm(FaultyDisk::Fault::kFull, 4);  // After the ledger is created and committed.
+  CHECK_THAT(ErrorOf(node.Start()), Catch::Contains(node.paths().cdi_dir));
+  CHECK_FALSE(node.CdiEnv("dra.k8s.io/cpu=claim-uid-old").empty());
+
+  node.disk.Heal();
+  Must(node.Start());
+  node.ExpectRulesHold();
+}
+
 TEST_CASE("Nothing is adopted or removed while the claims cannot be checked") {
   TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
   WriteOldSpec(node, "dra.cpu.json", {{"old", "0-1"}});

@@ -62,6 +62,7 @@ TEST_CASE("Only a claim with something to align with looks up slices") {
   node.Launch("alone", {{}});
   CHECK_FALSE(
       node.Launch("opted-out", {Gpu("gpu-0"), {}}, {{"align", false}}).Intersects(Cpus("12-15")));
+  node.Launch("spread", {Gpu("gpu-0"), {.cpus = 4}}, {{"spread", "numa"}});
   CHECK(node.api.Count(kListNodeSlices) == lists);
   node.Launch("aligned", {Gpu("gpu-0"), {}});
   CHECK(node.api.Count(kListNodeSlices) == lists + 1);

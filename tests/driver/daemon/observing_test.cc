@@ -22,6 +22,8 @@ TEST_CASE("Readiness says what is missing, and liveness does not care") {
   CHECK(pages.at("/readyz")().status == 503);
   CHECK_THAT(pages.at("/readyz")().text,
              Catch::StartsWith("kubelet: the kubelet refused the driver: unsupported version"));
+  remove(node.paths().registration_socket());
+  CHECK_THAT(pages.at("/readyz")().text, Catch::Contains("dra.cpu-reg.sock has been removed"));
   CHECK(pages.at("/healthz")().status == 200);
 }
 
