@@ -25,6 +25,14 @@
 {{- include "dra-cpu.checkForeignSettings" (dict "prefix" "" "settings" .Values) }}
 {{- include "dra-cpu.checkForeignSettings" (dict "prefix" "args." "settings" .Values.args) }}
 {{- include "dra-cpu.checkForeignSettings" (dict "prefix" "driverConfig." "settings" .Values.driverConfig) }}
+{{- if .Values.deviceClass }}
+  {{- fail "deviceClass: use deviceClasses.create, or deviceClasses.createDefault for the class dra.cpu alone" }}
+{{- end }}
+{{- range $key, $instead := dict "bindAddress" "healthzPort" "kubeletRootDir" "kubeletRootDir, at the top of the values" "fullPhysicalCPUsOnly" "driverConfig.wholeCores" "allocator" "the claim parameter cpuConfig.cpuset where a claim needs particular CPUs" }}
+  {{- if hasKey $.Values.driverConfig $key }}
+    {{- fail (printf "driverConfig.%s: remove it, and use %s" $key $instead) }}
+  {{- end }}
+{{- end }}
 {{- /* What passed the checks asks for what the driver does anyway. */}}
 {{- $config := omit .Values.driverConfig "cpuDeviceMode" "groupBy" "exposePCIeRoots" "hostnameOverride" "kubeconfig" "sysfsOverlay" }}
 {{- $reserved := get .Values.args "reservedCPUs" }}

@@ -34,6 +34,8 @@ volumes:
   hostPath: {path: /sys/fs/cgroup, type: Directory}
 - name: proc-driver  # Where a GPU's driver says which NUMA nodes are its memory.
   hostPath: {path: /proc/driver, type: Directory}
+- name: iomem  # A second sign of GPU memory, for when the first is unreadable.
+  hostPath: {path: /proc/iomem, type: File}
 {{- end }}
 
 {{- define "dra-cpu.container" -}}
@@ -68,4 +70,5 @@ volumeMounts:
 - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
 - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
 - {name: proc-driver, mountPath: /host/proc/driver, readOnly: true}
+- {name: iomem, mountPath: /host/proc/iomem, readOnly: true}
 {{- end }}

@@ -48,6 +48,8 @@ TEST_CASE("Each of dra-driver-cpu's values works, or names its equivalent", "[ap
       {"args.hostnameOverride=other", "spec.nodeName"},
       {"args.reservedCPUs=0,driverConfig.reservedCPUs=1", "one setting"},
       {"sysfsOverlay.file=text", "--host-root"},
+      {"driverConfig.fullPhysicalCPUsOnly=true", "wholeCores"},
+      {"deviceClass.create=false", "deviceClasses.create"},
       {"args.unheardOf=1", "unheardOf"}};
   for (const auto& [value, equivalent] : refusals) {
     CHECK_THAT(Render({"--set=" + value}).err, Contains(equivalent));
