@@ -16,7 +16,7 @@ rules:
   verbs: [list, watch, create, update, delete]
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims]
-  verbs: [get]
+  verbs: [get, list]  # list: dra-driver-cpu records its grants by UID alone, and they are adopted.
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims/status]
   verbs: [update]
