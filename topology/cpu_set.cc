@@ -3,30 +3,16 @@
 namespace dra_cpu {
 namespace {
 
-[[gnu::always_inline]] inline int CountBits(const uint64_t* a, const uint64_t* b, size_t words) {
-  int count = 0;
-  for (size_t i = 0; i < words; ++i) count += __builtin_popcountll(a[i] & b[i]);
-  return count;
-}
-
 // Baseline x86-64 has no popcnt instruction, and some virtual CPUs really lack it.
 #ifdef __x86_64__
-[[gnu::target("popcnt")]] int CountWithPopcnt(const uint64_t* a, const uint64_t* b, size_t words) {
-  return CountBits(a, b, words);
-}
-
-[[gnu::noinline]] int CountWithoutPopcnt(const uint64_t* a, const uint64_t* b, size_t words) {
-  return CountBits(a, b, words);
-}
+[[gnu::target("popcnt")]] int CountWithPopcnt(uint64_t bits) { return __builtin_popcountll(bits); }
 #endif
 
-int CountCommonBits(const uint64_t* a, const uint64_t* b, size_t words) {
+int CountBits(uint64_t bits) {
 #ifdef __x86_64__
-  return __builtin_cpu_supports("popcnt") ? CountWithPopcnt(a, b, words)
-                                          : CountWithoutPopcnt(a, b, words);
-#else
-  return CountBits(a, b, words);
+  if (__builtin_cpu_supports("popcnt")) return CountWithPopcnt(bits);
 #endif
+  return std::popcount(bits);
 }
 
 }  // namespace
@@ -41,23 +27,86 @@ CpuSet CpuSet::Range(int first, int last) {
   return range;
 }
 
-int CpuSet::size() const { return CountCommonBits(words_.data(), words_.data(), words_.size()); }
-
-int CpuSet::CountCommon(const CpuSet& other) const {
-  return CountCommonBits(words_.data(), other.words_.data(),
-                         std::min(words_.size(), other.words_.size()));
+int CpuSet::size() const {
+  int count = 0;
+  for (const Word& word : words_) count += CountBits(word.bits);
+  return count;
 }
 
-void CpuSet::AddRange(int first, int last) {
-  if (WordOf(last) >= words_.size()) Grow(WordOf(last) + 1);
-  for (size_t i = WordOf(first); i <= WordOf(last); ++i) {
-    uint64_t bits = ~uint64_t{0};
-    if (i == WordOf(first)) bits &= ~(BitOf(first) - 1);
-    if (i == WordOf(last)) bits &= BitOf(last) | (BitOf(last) - 1);
-    words_[i] |= bits;
+bool CpuSet::Intersects(const CpuSet& other) const {
+  if (other.words_.size() < words_.size()) return other.Intersects(*this);
+  for (const Word& word : words_) {
+    if ((word.bits & other.BitsAt(word.index)) != 0) return true;
+  }
+  return false;
+}
+
+int CpuSet::CountCommon(const CpuSet& other) const {
+  if (other.words_.size() < words_.size()) return other.CountCommon(*this);
+  int count = 0;
+  for (const Word& word : words_) count += CountBits(word.bits & other.BitsAt(word.index));
+  return count;
+}
+
+void CpuSet::Remove(int id) {
+  if (!Contains(id)) return;
+  Word* word = const_cast<Word*>(Seek(id / kWordBits));
+  word->bits &= ~BitOf(id);
+  if (word->bits == 0) words_.erase(word);
+}
+
+CpuSet& CpuSet::operator|=(const CpuSet& other) {
+  for (const Word& word : other.words_) AddBits(word.index, word.bits);
+  return *this;
+}
+
+CpuSet& CpuSet::operator&=(const CpuSet& other) {
+  if (this == &other) return *this;
+  Word* kept = words_.data();
+  for (const Word& word : words_) {
+    const uint64_t common = word.bits & other.BitsAt(word.index);
+    if (common != 0) *kept++ = {word.index, common};
+  }
+  while (words_.end() != kept) words_.pop_back();
+  return *this;
+}
+
+CpuSet& CpuSet::operator-=(const CpuSet& other) {
+  bool emptied = false;
+  if (other.words_.size() < words_.size()) {
+    for (const Word& theirs : other.words_) {
+      Word* ours = const_cast<Word*>(Seek(theirs.index));
+      if (ours == words_.end() || ours->index != theirs.index) continue;
+      emptied |= (ours->bits &= ~theirs.bits) == 0;
+    }
+  } else {
+    for (Word& ours : words_) emptied |= (ours.bits &= ~other.BitsAt(ours.index)) == 0;
+  }
+  if (emptied) {
+    const auto is_empty = [](const Word& word) { return word.bits == 0; };
+    words_.erase(std::remove_if(words_.begin(), words_.end(), is_empty), words_.end());
+  }
+  return *this;
+}
+
+void CpuSet::AddBits(int index, uint64_t bits) {
+  Word* word = const_cast<Word*>(Seek(index));
+  if (word == words_.end()) {
+    words_.push_back({index, bits});
+  } else if (word->index == index) {
+    word->bits |= bits;
+  } else {
+    words_.insert(word, {index, bits});
   }
 }
 
-void CpuSet::Grow(size_t words) { words_.resize(words); }
+void CpuSet::AddRange(int first, int last) {
+  for (int index = first / kWordBits; index <= last / kWordBits; ++index) {
+    uint64_t bits = ~uint64_t{0};
+    if (index == first / kWordBits) bits &= ~(BitOf(first) - 1);
+    if (index == last / kWordBits) bits &= BitOf(last) | (BitOf(last) - 1);
+    AddBits(index, bits);
+  }
+}
 
 }  // namespace dra_cpu

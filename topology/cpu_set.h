@@ -21,7 +21,8 @@ namespace dra_cpu {
 #endif
 
 // A set of kernel CPU ids, or of NUMA node ids, of any size. Iterates in ascending order.
-// Sets whose ids are all below 768 never allocate. Ids are not negative.
+// Ids are not negative. Only the 64-bit words that hold an id are stored, so a core or a claim
+// costs the same on a machine of any size, and testing it against a large set is as cheap.
 class CpuSet {
  public:
   class Iterator;
@@ -69,9 +70,11 @@ class CpuSet {
     a |= b;
     return a;
   }
-  friend CpuSet operator&(CpuSet a, const CpuSet& b) {
-    a &= b;
-    return a;
+  friend CpuSet operator&(const CpuSet& a, const CpuSet& b) {
+    const bool a_is_shorter = a.words_.size() <= b.words_.size();
+    CpuSet common = a_is_shorter ? a : b;
+    common &= a_is_shorter ? b : a;
+    return common;
   }
   friend CpuSet operator-(CpuSet a, const CpuSet& b) {
     a -= b;
@@ -82,16 +85,22 @@ class CpuSet {
  private:
   static constexpr int kWordBits = 64;
 
-  static size_t WordOf(int id) { return static_cast<size_t>(id) / kWordBits; }
-  static uint64_t BitOf(int id) { return uint64_t{1} << (static_cast<size_t>(id) % kWordBits); }
+  struct Word {
+    int index = 0;  // Its lowest bit stands for id `index * kWordBits`.
+    uint64_t bits = 0;
 
+    friend bool operator==(const Word&, const Word&) = default;
+  };
+
+  static uint64_t BitOf(int id) { return uint64_t{1} << (static_cast<unsigned>(id) % kWordBits); }
+
+  // The first word whose index is at least `index`; it may be the end.
+  const Word* Seek(int index) const;
+  uint64_t BitsAt(int index) const;
+  void AddBits(int index, uint64_t bits);
   void AddRange(int first, int last);
-  void Grow(size_t words);
-  void Trim() {
-    while (!words_.empty() && words_.back() == 0) words_.pop_back();
-  }
 
-  absl::InlinedVector<uint64_t, 12> words_;  // The last word is never zero.
+  absl::InlinedVector<Word, 6> words_;  // By index. None is zero.
 };
 
 #pragma GCC diagnostic pop
@@ -107,10 +116,10 @@ class CpuSet::Iterator {
 
   Iterator() = default;
 
-  int operator*() const { return base_ + std::countr_zero(bits_); }
+  int operator*() const { return word_->index * kWordBits + std::countr_zero(bits_); }
   Iterator& operator++() {
     bits_ &= bits_ - 1;
-    SkipEmptyWords();
+    if (bits_ == 0 && ++word_ != end_) bits_ = word_->bits;
     return *this;
   }
   Iterator operator++(int) {
@@ -119,24 +128,18 @@ class CpuSet::Iterator {
     return before;
   }
   friend bool operator==(const Iterator& a, const Iterator& b) {
-    return a.bits_ == b.bits_ && (a.bits_ == 0 || a.next_ == b.next_);
+    return a.bits_ == b.bits_ && (a.bits_ == 0 || a.word_ == b.word_);
   }
 
  private:
   friend class CpuSet;
 
-  Iterator(const uint64_t* words, size_t count) : next_(words), end_(words + count) {
-    SkipEmptyWords();
-  }
+  Iterator(const Word* words, size_t count)
+      : word_(words), end_(words + count), bits_(count == 0 ? 0 : words->bits) {}
 
-  void SkipEmptyWords() {
-    for (; bits_ == 0 && next_ != end_; base_ += kWordBits) bits_ = *next_++;
-  }
-
-  const uint64_t* next_ = nullptr;
-  const uint64_t* end_ = nullptr;
-  uint64_t bits_ = 0;      // What is left of the current word; zero only at the end.
-  int base_ = -kWordBits;  // The id of that word's lowest bit.
+  const Word* word_ = nullptr;
+  const Word* end_ = nullptr;
+  uint64_t bits_ = 0;  // What is left of the current word; zero only at the end.
 };
 
 inline CpuSet::Iterator CpuSet::begin() const { return {words_.data(), words_.size()}; }
@@ -144,71 +147,35 @@ inline CpuSet::Iterator CpuSet::end() const { return {}; }
 inline int CpuSet::front() const { return *begin(); }
 
 inline int CpuSet::back() const {
-  return static_cast<int>(words_.size()) * kWordBits - 1 - std::countl_zero(words_.back());
+  return (words_.back().index + 1) * kWordBits - 1 - std::countl_zero(words_.back().bits);
+}
+
+inline const CpuSet::Word* CpuSet::Seek(int index) const {
+  const Word* first = words_.data();
+  if (words_.empty() || index <= first->index) return first;
+  // Without gaps the word is just this far in, and with them it is nearer.
+  const size_t furthest = std::min<size_t>(index - first->index, words_.size() - 1);
+  if (first[furthest].index <= index) return first + furthest + (first[furthest].index < index);
+  return std::partition_point(first, first + furthest,
+                              [index](const Word& word) { return word.index < index; });
+}
+
+inline uint64_t CpuSet::BitsAt(int index) const {
+  const Word* word = Seek(index);
+  return word != words_.end() && word->index == index ? word->bits : 0;
 }
 
 inline bool CpuSet::Contains(int id) const {
-  return WordOf(id) < words_.size() && (words_[WordOf(id)] & BitOf(id)) != 0;
+  return id >= 0 && (BitsAt(id / kWordBits) & BitOf(id)) != 0;
 }
 
 inline bool CpuSet::Contains(const CpuSet& subset) const {
-  const size_t count = subset.words_.size();
-  if (count > words_.size()) return false;
-  const uint64_t* ours = words_.data();
-  const uint64_t* theirs = subset.words_.data();
-  // The last word is the one sure to hold an id, so a miss shows there soonest.
-  for (size_t i = count; i-- > 0;) {
-    if ((theirs[i] & ~ours[i]) != 0) return false;
+  for (const Word& word : subset.words_) {
+    if ((word.bits & ~BitsAt(word.index)) != 0) return false;
   }
   return true;
 }
 
-inline bool CpuSet::Intersects(const CpuSet& other) const {
-  const uint64_t* ours = words_.data();
-  const uint64_t* theirs = other.words_.data();
-  for (size_t i = std::min(words_.size(), other.words_.size()); i-- > 0;) {
-    if ((ours[i] & theirs[i]) != 0) return true;
-  }
-  return false;
-}
-
-inline void CpuSet::Add(int id) {
-  if (WordOf(id) >= words_.size()) Grow(WordOf(id) + 1);
-  words_[WordOf(id)] |= BitOf(id);
-}
-
-inline void CpuSet::Remove(int id) {
-  if (WordOf(id) >= words_.size()) return;
-  words_[WordOf(id)] &= ~BitOf(id);
-  Trim();
-}
-
-inline CpuSet& CpuSet::operator|=(const CpuSet& other) {
-  const size_t count = other.words_.size();
-  if (count > words_.size()) Grow(count);
-  uint64_t* ours = words_.data();
-  const uint64_t* theirs = other.words_.data();
-  for (size_t i = 0; i < count; ++i) ours[i] |= theirs[i];
-  return *this;
-}
-
-inline CpuSet& CpuSet::operator&=(const CpuSet& other) {
-  const size_t count = std::min(words_.size(), other.words_.size());
-  uint64_t* ours = words_.data();
-  const uint64_t* theirs = other.words_.data();
-  for (size_t i = 0; i < count; ++i) ours[i] &= theirs[i];
-  while (words_.size() > count) words_.pop_back();
-  Trim();
-  return *this;
-}
-
-inline CpuSet& CpuSet::operator-=(const CpuSet& other) {
-  const size_t count = std::min(words_.size(), other.words_.size());
-  uint64_t* ours = words_.data();
-  const uint64_t* theirs = other.words_.data();
-  for (size_t i = 0; i < count; ++i) ours[i] &= ~theirs[i];
-  Trim();
-  return *this;
-}
+inline void CpuSet::Add(int id) { AddBits(id / kWordBits, BitOf(id)); }
 
 }  // namespace dra_cpu

@@ -98,21 +98,26 @@ absl::StatusOr<CpuSet> CpuSet::ParseMask(std::string_view mask) {
 
 std::string CpuSet::ToString() const {
   std::string text;
-  // The first id from `id` on whose bit, flipped by `invert`, is set. Skips a word at a time.
-  const int limit = static_cast<int>(words_.size()) * kWordBits;
-  const auto next = [&](int id, uint64_t invert) {
-    for (; id < limit; id += kWordBits - id % kWordBits) {
-      const uint64_t bits = (words_[WordOf(id)] ^ invert) >> (id % kWordBits);
-      if (bits != 0) return id + std::countr_zero(bits);
-    }
-    return limit;
-  };
-  for (int first = next(0, 0); first < limit;) {
-    const int past = next(first, ~uint64_t{0});
+  int first = -1;  // With `past`, the run of ids that is not written yet.
+  int past = -1;
+  const auto write_run = [&] {
+    if (first < 0) return;
     absl::StrAppend(&text, text.empty() ? "" : ",", first);
     if (past - 1 > first) absl::StrAppend(&text, "-", past - 1);
-    first = next(past, 0);
+  };
+  for (const Word& word : words_) {
+    // Adding its lowest bit carries through a word's first run, and so clears it.
+    for (uint64_t bits = word.bits; bits != 0; bits &= bits + (bits & -bits)) {
+      const int low = std::countr_zero(bits);
+      const int start = word.index * kWordBits + low;
+      if (start != past) {
+        write_run();
+        first = start;
+      }
+      past = start + std::countr_one(bits >> low);
+    }
   }
+  write_run();
   return text;
 }
 
@@ -120,8 +125,7 @@ std::string CpuSet::ToMask(int width) const {
   const int bits = std::max({width, 1, empty() ? 0 : back() + 1});
   std::string text = "0x";
   for (int id = (bits - 1) / kDigitBits * kDigitBits; id >= 0; id -= kDigitBits) {
-    const uint64_t word = WordOf(id) < words_.size() ? words_[WordOf(id)] : 0;
-    text += "0123456789ABCDEF"[(word >> (id % kWordBits)) & 0xF];
+    text += "0123456789ABCDEF"[(BitsAt(id / kWordBits) >> (id % kWordBits)) & 0xF];
   }
   return text;
 }
