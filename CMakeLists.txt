@@ -3,6 +3,9 @@ project(dra-cpu VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DRA_CPU_TESTS "Build the tests" ON)
 option(DRA_CPU_WERROR "Treat compiler warnings as errors" OFF)
+# Most of a file's compile time goes on library headers, so each folder is compiled as one file.
+option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(DRA_CPU_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,8 +22,10 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-# Designated initializers leave fields at their defaults on purpose.
+# Designated initializers leave fields at their defaults on purpose. GCC 12 sees uninitialized reads
+# in Abseil's unions that are not there.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
   -ffunction-sections -fdata-sections -fstack-protector-strong
   $<$<BOOL:${DRA_CPU_WERROR}>:-Werror>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,relro,-z,now)

@@ -28,7 +28,7 @@ function(dra_cpu_proto_library name)
     list(APPEND sources ${outputs})
   endforeach()
   add_library(${name} STATIC ${sources})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)  # Generated files share local names.
   target_include_directories(${name} SYSTEM PUBLIC ${out})
   target_compile_options(${name} PRIVATE -w)
   target_link_libraries(${name} PUBLIC ${PROTOBUF_ARCHIVE} Threads::Threads)

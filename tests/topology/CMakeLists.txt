@@ -3,6 +3,7 @@ dra_cpu_unit_test(topology_tests)
 add_executable(topology_capture_tests captures/captures_test.cc)
 target_link_libraries(topology_capture_tests PRIVATE
   dra_cpu_test_support Catch2::Catch2WithMain nlohmann_json::nlohmann_json)
+add_dependencies(unit_tests topology_capture_tests)
 add_test(NAME topology_capture_tests
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/captures/run
     ${PROJECT_SOURCE_DIR}/../shared/machines $<TARGET_FILE:topology_capture_tests>)
