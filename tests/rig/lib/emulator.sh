@@ -108,6 +108,8 @@ start_guest() {
   # A starved guest must not take itself for broken, nor fall back to the slow emulated HPET.
   local options=(console=ttyS0 quiet panic=-1 nowatchdog no_timer_check tsc=reliable
     mitigations=off cryptomgr.notests numa_balancing=disable memhp_default_state=offline)
+  # The emulator translates a program anew for each address it loads at, and clears pages slowly.
+  options+=(norandmaps transparent_hugepage=never init_on_alloc=0)
   [[ ! $isolated ]] || options+=("isolcpus=$isolated")
   ip tuntap add tap0 mode tap
   ip address add "$host_ip/24" dev tap0
