@@ -54,6 +54,7 @@ void Driver::Kill() const {
   const std::string old = running();
   ShellAtContainer(rig_, old, "kill -KILL $pid");
   Await("a new daemon", [&] {
+    Nudge(rig_, GetPod());
     const std::string id = running();
     return !id.empty() && id != old;
   });

@@ -128,7 +128,9 @@ std::string Namespace::AwaitContainer(const std::string& pod, const std::string&
                                       const std::string& other_than) const {
   std::string id;
   Await(absl::StrCat(pod, "/", container, " to run"), [&] {
-    id = RunningContainerId(Get({"pod", pod}), container);
+    const Json object = Get({"pod", pod});
+    id = RunningContainerId(object, container);
+    if (id.empty() && !other_than.empty()) Nudge(rig_, object);
     return !id.empty() && id != other_than;
   });
   return id;

@@ -118,6 +118,12 @@ std::string RunningContainerId(const Json& pod, const std::string& container) {
   return "";
 }
 
+void Nudge(const Rig& rig, const Json& pod) {
+  const Json& metadata = At(pod, "metadata");
+  rig.Kubectl({"annotate", "--overwrite", "--namespace", TextAt(metadata, "namespace"), "pod",
+               TextAt(metadata, "name"), "nudged=" + TextAt(metadata, "resourceVersion")});
+}
+
 std::string ShellAtContainer(const Rig& rig, const std::string& id, const std::string& script) {
   return rig.Shell(absl::StrCat(kFindCgroups, "id=", id, R"(
 for dir in "$cpuset"/kubepods/pod*/$id "$cpuset"/kubepods/*/pod*/$id; do

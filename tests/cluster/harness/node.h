@@ -16,6 +16,9 @@ inline constexpr char kPluginDir[] = "/var/lib/kubelet/plugins/dra.cpu";
 // containerd's id for a pod's running container; empty if it is not running.
 std::string RunningContainerId(const Json& pod, const std::string& container);
 
+// Has the kubelet look at a pod now. After a crash back-off it would wait for its next sync.
+void Nudge(const Rig& rig, const Json& pod);
+
 // Runs a script on the node, with $pid set to the container's first process, and $cpuset and $cpu
 // to its folders for those cgroup controllers.
 std::string ShellAtContainer(const Rig& rig, const std::string& id, const std::string& script);

@@ -47,7 +47,7 @@ volumePluginDir: /var/lib/flexvolume # the default is in the host's /usr
 imageGCHighThresholdPercent: 100 # a collected image could not be pulled again
 evictionHard: {memory.available: 50Mi}
 syncFrequency: 10s # also the time until a refused claim is prepared again
-crashLoopBackOff: {maxContainerRestartPeriod: 2s} # tests kill containers again and again
+crashLoopBackOff: {maxContainerRestartPeriod: 1s} # tests kill containers again and again
 END
 }
 
