@@ -1,4 +1,5 @@
 add_subdirectory(harness)
+add_subdirectory(stand_in_driver)
 
 # Makes the sources in `folder` one test program, which CTest runs in a rig of its own, under the
 # label `folder`. Further arguments are the rig's options.
@@ -23,7 +24,11 @@ function(dra_cpu_cluster_test folder)
 endfunction()
 
 dra_cpu_cluster_test(native)
-dra_cpu_cluster_test(numa --numa)
+target_link_libraries(native_cluster_tests PRIVATE dra_cpu_test_node)
+dra_cpu_cluster_test(numa --numa --memoryless 3 --isolated 14-15)
+add_dependencies(numa_cluster_tests stand_in_driver)
+target_compile_definitions(numa_cluster_tests PRIVATE
+  DRA_CPU_STAND_IN_DRIVER="$<TARGET_FILE:stand_in_driver>")
 
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT DRA_CPU_SANITIZE)
   add_test(NAME image COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-image ${PROJECT_BINARY_DIR})

@@ -1,0 +1,2 @@
+add_executable(stand_in_driver main.cc)
+target_link_libraries(stand_in_driver PRIVATE dra_cpu_kubelet_proto)
