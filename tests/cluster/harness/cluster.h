@@ -10,7 +10,8 @@
 // namespace.h has the calls for pods, objects.h their structs, driver.h the calls for the daemon
 // and its release, and rig.h those for kubectl, the node's shell and the cluster's daemons.
 // Every SECTION runs its test case from the top, which costs seconds here, so tell one story a
-// case. Tag a case [api] if the container runtime plays no part in it: CI then runs it on only one.
+// case. Tag a case [api] if the container runtime plays no part in it, and [runtime] if CI should
+// also run it on the second version of containerd.
 #pragma once
 
 #include <functional>

@@ -3,7 +3,7 @@
 namespace dra_cpu::cluster {
 namespace {
 
-TEST_CASE("A claim's CPU is its pod's alone, until that pod goes") {
+TEST_CASE("A claim's CPU is its pod's alone, until that pod goes", "[runtime]") {
   Cluster cluster;
   const CpuSet all = cluster.Online();
   cluster.Start(Pod{.name = "earlier"});

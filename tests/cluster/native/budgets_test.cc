@@ -1,0 +1,99 @@
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "tests/cluster/native/model_node.h"
+
+namespace dra_cpu::cluster {
+namespace {
+
+using Catch::Contains;
+using testing::Must;
+using Charges = std::map<std::string, int>;
+
+// Another driver's GPU, on NUMA node 2 of the model node.
+constexpr char kGpuObjects[] = R"({"apiVersion": "v1", "kind": "List", "items": [
+  {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "gpu"},
+   "spec": {"selectors": [{"cel": {"expression": "device.driver == 'gpu.example.com'"}}]}},
+  {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceSlice", "metadata": {"name": "gpu"},
+   "spec": {"driver": "gpu.example.com", "nodeName": "model-node",
+            "pool": {"name": "model-node", "generation": 1, "resourceSliceCount": 1},
+            "devices": [{"name": "gpu0",
+                         "attributes": {"resource.kubernetes.io/numaNode": {"int": 2}}}]}}]})";
+
+// Returns once the API server has come to apply the budget policy, or to skip it.
+void SetPolicyInForce(const Namespace& space, bool in_force) {
+  const char* scope = in_force ? "null" : R"({"objectSelector": {"matchLabels": {"no": "claim"}}})";
+  space.Kubectl({"patch", "mutatingadmissionpolicybinding/budget.dra.cpu", "--type=merge",
+                 absl::StrFormat(R"(--patch={"spec": {"matchResources": %s}})", scope)});
+  Await("the policy to follow", [&] {
+    const Output stored = space.TryKubectl(
+        {"create", "--dry-run=server", "--output=json", "--filename=-"}, Dump(ToJson(Claim{})));
+    return absl::StrContains(stored.Checked(), "dra-cpu-budget") == in_force;
+  });
+}
+
+TEST_CASE("Claims of every shape pass the budget policy, and are prepared", "[api]") {
+  Cluster cluster;
+  ModelNode node(cluster.rig(), kSixteenCpus);
+  node.AwaitReady();
+  {
+    INFO("a GPU and CPUs, under a constraint that names no request");
+    cluster.Defer([&] { cluster.Kubectl({"delete", "deviceclass/gpu"}); });
+    cluster.Apply(JsonOf(kGpuObjects));
+    const Claim claim{
+        .name = "gpu",
+        .requests = {{.name = "gpu", .device_class = "gpu", .cpus = 0}, {.cpus = 4}},
+        .patch = R"({"constraints": [{"matchAttribute": "resource.kubernetes.io/numaNode"}]})"};
+    cluster.Create(claim);
+    const Json allocated = Schedule(cluster, "gpu");
+    CHECK(Consumed(allocated) ==
+          Charges{{"budgetmachine", 4}, {"budgetgroup001", 4}, {"cpudevnuma002", 4}});
+    CHECK(Must(node.Prepare(allocated)) == testing::Cpus("8-11"));
+
+    INFO("applied again, which changes nothing");
+    cluster.Create(claim);
+    CHECK(At(cluster.Get({"resourceclaim/gpu"}), "spec") == At(allocated, "spec"));
+  }
+  {
+    INFO("no capacity given");
+    cluster.Create(Claim{.name = "bare", .requests = {{.cpus = 0, .numa_node = 0}}});
+    const Json allocated = Schedule(cluster, "bare");
+    CHECK(Consumed(allocated) ==
+          Charges{{"budgetmachine", 1}, {"budgetgroup000", 1}, {"cpudevnuma000", 1}});
+    CHECK(Must(node.Prepare(allocated)).size() == 1);
+  }
+  {
+    INFO("firstAvailable, which is not charged");
+    cluster.Create(Claim{.name = "either", .patch = R"({"requests": [
+      {"name": "cpus", "firstAvailable": [
+        {"name": "near", "deviceClassName": "numa.dra.cpu",
+         "capacity": {"requests": {"dra.cpu/cpu": 5}}},
+        {"name": "wide", "deviceClassName": "socket.dra.cpu",
+         "capacity": {"requests": {"dra.cpu/cpu": 5}}}]}]})"});
+    const Json allocated = Schedule(cluster, "either");
+    CHECK(Consumed(allocated) == Charges{{"cpudevsocket000", 5}});
+    CHECK(Must(node.Prepare(allocated)).size() == 5);
+  }
+  {
+    INFO("a claim that is older than the policy, and stays uncharged through updates");
+    cluster.Defer([&] { SetPolicyInForce(cluster, true); });
+    SetPolicyInForce(cluster, false);
+    cluster.Create(Claim{.name = "old", .requests = {{.cpus = 2, .numa_node = 3}}});
+    SetPolicyInForce(cluster, true);
+    cluster.Kubectl({"label", "resourceclaim/old", "updated=true"});
+    const Json allocated = Schedule(cluster, "old");
+    CHECK(Consumed(allocated) == Charges{{"cpudevnuma003", 2}});
+    CHECK(Must(node.Prepare(allocated)).size() == 2);
+  }
+}
+
+TEST_CASE("A count, which could crash the scheduler, is refused with advice", "[api]") {
+  const Claim claim{.requests = {{.patch = R"({"count": 2})"}}};
+  CHECK_THAT(Rig::Current()
+                 .Exec({"kubectl", "create", "--dry-run=server", "--filename=-"},
+                       {.input = Dump(ToJson(claim))})
+                 .err,
+             Contains("Ask for more CPUs with capacity.requests"));
+}
+
+}  // namespace
+}  // namespace dra_cpu::cluster

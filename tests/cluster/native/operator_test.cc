@@ -1,0 +1,78 @@
+#include <regex>
+
+#include "absl/strings/str_cat.h"
+#include "tests/cluster/harness/cluster.h"
+#include "tests/cluster/native/debian.h"
+
+namespace dra_cpu::cluster {
+namespace {
+
+using Catch::Contains;
+
+void CheckClaimShows(const Cluster& cluster, const std::string& pod, const CpuSet& held) {
+  Json claim;
+  Await("status.devices", [&] {
+    claim = cluster.ClaimOf(pod);
+    return !At(claim, "status", "devices").empty();
+  });
+  const auto env = cluster.EnvOf(pod);
+  REQUIRE(At(claim, "status", "devices").size() == 1);
+  CHECK(At(At(claim, "status", "devices").front(), "data") ==
+        Json{{"cpus", held.ToString()},
+             {"mask", env.at("DRA_CPU_MASK")},
+             {"numaNodes", env.at("DRA_NUMA_NODES")}});
+
+  const Json metadata = JsonOf(cluster.Kubectl(
+      {"exec", pod, "--", "head", "-n1",
+       "/var/run/kubernetes.io/dra-device-attributes/resourceclaimtemplates/cpus/cpus/"
+       "dra.cpu-metadata.json"}));
+  CHECK(At(metadata, "metadata", "uid") == At(claim, "metadata", "uid"));
+  CHECK(metadata.at("/requests/0/devices/0/attributes/dra.cpu~1cpuset/string"_json_pointer) ==
+        held.ToString());
+}
+
+void CheckMetrics(const Driver& driver) {
+  const std::string promtool = FromDebian("promtool");
+  const std::string metrics = driver.Fetch("/metrics").Checked();
+  CHECK_NOTHROW(Run({promtool, "check", "metrics"}, {.input = metrics}).Checked());
+  CHECK_THAT(metrics, Contains("\ndra_cpu_allocated_cpus 1\n") &&
+                          Contains("\ndra_cpu_resource_claims_active 1\n") &&
+                          Contains("\ndra_cpu_nri_connected 1\n"));
+
+  const std::filesystem::path alerts = SourcePath("manifests/chart/alerts.yaml");
+  CHECK_THAT(Run({promtool, "check", "rules", alerts}).Checked(), Contains("SUCCESS"));
+  const std::string rules = testing::ReadText(alerts);
+  const std::regex series("dra_cpu_\\w+");
+  for (std::sregex_iterator used(rules.begin(), rules.end(), series), end; used != end; ++used) {
+    CHECK_THAT(metrics, Contains("\n" + used->str() + " ") || Contains("\n" + used->str() + "{"));
+  }
+}
+
+TEST_CASE("A grant shows in its claim, its container, status and metrics; drift shows in doctor") {
+  Cluster cluster;
+  const Driver& driver = cluster.driver();
+  cluster.Start({Pod{.name = "plain"}, PodWith("pinned", {})});
+  const CpuSet all = cluster.Online();
+  const CpuSet held = cluster.CpusOf("pinned");
+  CheckClaimShows(cluster, "pinned", held);
+  CheckMetrics(driver);
+
+  const Json status = JsonOf(driver.Command({"status", "-o", "json"}).Checked());
+  CHECK(TextAt(status, "pool") == (all - held).ToString());
+  CHECK(TextAt(status.at("claims").at(0), "cpus") == held.ToString());
+  CHECK_THAT(driver.Command({"status"}).Checked(), Contains("claimed (1)") && Contains(" pinned "));
+  CHECK_THAT(driver.Command({"doctor"}).Checked(), Contains("as wanted in every running"));
+
+  cluster.Inspect("plain", absl::StrCat("echo ", all.ToString(), " >$cpuset/cpuset.cpus"));
+  const Output checkup = driver.Command({"doctor", "-o", "json"});
+  CHECK(checkup.status == 1);
+  CHECK_THAT(checkup.out, Contains(absl::StrCat("/plain/app runs on CPUs ", all.ToString(),
+                                                " instead of ", (all - held).ToString())));
+
+  driver.Restart();  // As doctor advises.
+  CHECK(cluster.SettledCpus("plain", all - held) == all - held);
+  CHECK_NOTHROW(driver.Command({"doctor"}).Checked());
+}
+
+}  // namespace
+}  // namespace dra_cpu::cluster
