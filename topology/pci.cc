@@ -16,7 +16,10 @@ std::vector<unsigned> HexFields(std::string_view text, std::string_view separato
   const char* next = text.data();
   const char* const end = text.data() + text.size();
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (i > 0 && (next == end || *next++ != separators[i - 1])) return {};
+    if (i > 0) {
+      if (next == end || *next != separators[i - 1]) return {};
+      ++next;
+    }
     const auto [stop, error] = std::from_chars(next, end, fields[i], 16);
     if (error != std::errc()) return {};
     next = stop;

@@ -34,7 +34,7 @@ absl::StatusOr<Identity> Credentials::Current(const std::stop_token& stop) {
   if (from_plugin_ && absl::Now() >= from_plugin_->expiry) from_plugin_.reset();
   const bool needs_plugin = settings_.exec && !from_plugin_;
   if (!identity_ || needs_plugin || std::chrono::steady_clock::now() >= reload_at_) {
-    if (const absl::Status status = Reload(stop); !status.ok() && (!identity_ || needs_plugin)) {
+    if (absl::Status status = Reload(stop); !status.ok() && (!identity_ || needs_plugin)) {
       from_plugin_.reset();
       return status;
     }

@@ -184,7 +184,7 @@ absl::StatusOr<std::vector<Json>> ListResource(api::Client& client, const std::s
 
 std::optional<std::string> LevelOfClass(const Json& device_class) {
   const Json& labels = At(device_class, "metadata", "labels");
-  const std::string level = TextAt(labels, "dra.cpu/level");
+  std::string level = TextAt(labels, "dra.cpu/level");
   if (TextAt(labels, "dra.cpu/driver") == kDriverName && IsCpuLevel(level)) return level;
 
   // During a migration this class is still dra-driver-cpu's, which has no labels.

@@ -195,10 +195,10 @@ bool MayWantCpus(const PodFacts& facts) {
 
 std::string SummaryOf(const PodFacts& facts, bool has_cpus) {
   const std::string node = TextAt(facts.pod, "spec", "nodeName");
-  const std::string state = node.empty() ? "is waiting for a node"
-                            : TextAt(facts.pod, "status", "phase") == "Pending"
-                                ? "is waiting to start on node " + node
-                                : "is on node " + node;
+  std::string state = node.empty() ? "is waiting for a node"
+                      : TextAt(facts.pod, "status", "phase") == "Pending"
+                          ? "is waiting to start on node " + node
+                          : "is on node " + node;
   if (has_cpus || MayWantCpus(facts)) return state;
   return state + "; it has no CPU claim, so it gets the shared pool";
 }

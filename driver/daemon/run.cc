@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 absl::Status CheckKubelet(const Settings& settings) {
-  const absl::Status status = kubelet::CheckCpuManagerPolicy(settings.paths.cpu_manager_state());
+  absl::Status status = kubelet::CheckCpuManagerPolicy(settings.paths.cpu_manager_state());
   if (absl::IsFailedPrecondition(status) && settings.config.pinning == Pinning::kNri) return status;
   if (!status.ok()) spdlog::warn("checking the kubelet's CPU manager: {}", Message(status));
   return absl::OkStatus();

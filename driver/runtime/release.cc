@@ -26,6 +26,7 @@ class Release {
       ASSIGN_OR_RETURN(previous, RunRound(std::move(previous)));
     } while (sent_updates_);
     std::vector<ReleasedContainer> results;
+    results.reserve(progress_.size());
     for (auto& [id, progress] : progress_) results.push_back(std::move(progress.result));
     return results;
   }

@@ -46,7 +46,7 @@ absl::StatusOr<std::shared_ptr<const Claim>> Keeper::Prepare(const Allocation& a
   }
 
   ASSIGN_OR_RETURN(Transition transition, Admit(*snapshot_, allocation));
-  const std::shared_ptr<const Claim> claim = transition.next.ledger.at(uid);
+  std::shared_ptr<const Claim> claim = transition.next.ledger.at(uid);
   // The files come first: they mean nothing until the ledger has the claim, whereas a grant without
   // them would hold CPUs that no container can use.
   absl::Status status = store_.WriteFiles(machine_, *claim);

@@ -15,9 +15,9 @@ namespace dra_cpu::testing {
 
 using Lists = std::vector<std::string>;
 
-inline const CpuSet& CpusOf(const CpuSet& group) { return group; }
-inline const CpuSet& CpusOf(const Socket& socket) { return socket.cpus; }
-inline const CpuSet& CpusOf(const NumaNode& node) { return node.cpus; }
+inline CpuSet CpusOf(const CpuSet& group) { return group; }
+inline CpuSet CpusOf(const Socket& socket) { return socket.cpus; }
+inline CpuSet CpusOf(const NumaNode& node) { return node.cpus; }
 
 template <typename Group>
 Lists ListsOf(const std::vector<Group>& groups) {

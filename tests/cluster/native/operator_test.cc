@@ -22,10 +22,10 @@ void CheckClaimShows(const Cluster& cluster, const std::string& pod, const CpuSe
              {"mask", env.at("DRA_CPU_MASK")},
              {"numaNodes", env.at("DRA_NUMA_NODES")}});
 
-  const Json metadata = JsonOf(cluster.Kubectl(
-      {"exec", pod, "--", "head", "-n1",
-       "/var/run/kubernetes.io/dra-device-attributes/resourceclaimtemplates/cpus/cpus/"
-       "dra.cpu-metadata.json"}));
+  const std::string metadata_file =
+      "/var/run/kubernetes.io/dra-device-attributes/resourceclaimtemplates/cpus/cpus/"
+      "dra.cpu-metadata.json";
+  const Json metadata = JsonOf(cluster.Kubectl({"exec", pod, "--", "head", "-n1", metadata_file}));
   CHECK(At(metadata, "metadata", "uid") == At(claim, "metadata", "uid"));
   CHECK(metadata.at("/requests/0/devices/0/attributes/dra.cpu~1cpuset/string"_json_pointer) ==
         held.ToString());

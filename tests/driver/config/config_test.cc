@@ -35,9 +35,15 @@ TEST_CASE("Every key is read, however the file was saved") {
       "---\n# cpus\n" + absl::StrReplaceAll(plain, {{"\n", " # why\n\n"}}) + "---\n",
       R"({"reservedCPUs": "0-1, 8", "sharedCPUs": "2", "wholeCores": "True", "pinning": "Off",
           "mixedSharedSet": "floor", "memoryNodes": {"2": "GPU"}})",
-      "memoryNodes:\n  \"2\": gpu\nmixedSharedSet: floor\npinning: false\nreservedCPUs:\n- 0-1\n- "
-      "8\n"
-      "sharedCPUs: [2]\nwholeCores: yes"};
+      R"(memoryNodes:
+  "2": gpu
+mixedSharedSet: floor
+pinning: false
+reservedCPUs:
+- 0-1
+- 8
+sharedCPUs: [2]
+wholeCores: yes)"};
   const std::string text = GENERATE_COPY(from_range(texts));
   const Config config = Must(Load(text));
   CHECK(config.reserved_cpus == Cpus("0-1,8"));
