@@ -37,6 +37,9 @@ void ResizeInRuntime(const Cluster& cluster, const std::string& pod, uint64_t re
   request.SerializeToString(&message);
   const std::string frame = std::string(4, '\0') + static_cast<char>(message.size()) + message;
 
+  // The kubelet raises the pod's quota first, since cgroup v1 lets no container's exceed it.
+  cluster.Inspect(pod, absl::StrCat("file=$cpu/../cpu.cfs_quota_us; [ ! -e $file ] || echo ",
+                                    limit_millis * 100, " >$file"));
   const std::string weight = WeightOf(cluster, pod);
   const Output reply =
       cluster.rig().Exec({"curl", "--silent", "--include", "--http2-prior-knowledge",
@@ -44,7 +47,7 @@ void ResizeInRuntime(const Cluster& cluster, const std::string& pod, uint64_t re
                           "content-type: application/grpc", "--data-binary", "@-",
                           "http://localhost/runtime.v1.RuntimeService/UpdateContainerResources"},
                          {.input = frame});
-  CAPTURE(reply.status, reply.out);
+  REQUIRE_THAT(reply.Checked(), Contains("grpc-status: 0"));
   REQUIRE(WeightOf(cluster, pod) != weight);
 }
 
