@@ -54,8 +54,8 @@ absl::Status Refusal(int http_status, std::string_view body, std::string_view re
     seconds = IntegerAt(status, "details", "retryAfterSeconds").value_or(0);
   }
   if (seconds > 0) {
-    error.SetPayload(kRetryAfterPayload,
-                     absl::Cord(std::to_string(std::min(seconds, kMaxRetryAfterSeconds))));
+    const std::string wait = std::to_string(std::min(seconds, kMaxRetryAfterSeconds));
+    error.SetPayload(kRetryAfterPayload, absl::Cord(wait));
   }
   return error;
 }

@@ -9,6 +9,7 @@
 #include "driver/base/status.h"
 #include "driver/daemon/probes.h"
 #include "driver/daemon/report_server.h"
+#include "driver/daemon/resident_memory.h"
 #include "driver/kubelet/cpu_manager.h"
 #include "driver/slices/pool.h"
 #include "driver/state/daemon_lock.h"
@@ -79,6 +80,7 @@ absl::Status Serve(const RunOptions& options, api::Client& client, Metrics& metr
   const auto reports = ServeReport(paths.report_socket(), [&] { return daemon.Describe(); });
   if (reports.ok()) {
     probes.SetDaemon(daemon);
+    if (SleepFor(5s, stop)) ShedStartupMemory();
     while (SleepFor(24h, stop)) continue;
     spdlog::info("stopping; containers keep their CPUs");
     probes.SetWaiting("stopping");

@@ -199,6 +199,8 @@ class GrpcServer : public Server {
     builder.RegisterService(&registration_).RegisterService(&dra_);
     builder.RegisterService(&health_).RegisterService(&old_health_);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE,
+                               0);  // Pings tell nothing on a local socket.
     server_ = builder.BuildAndStart();
     if (server_) return absl::OkStatus();
     return absl::UnavailableError(

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc *.h)
+add_executable(daemon_bench EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(daemon_bench PRIVATE dra_cpu_test_node Catch2::Catch2WithMain)
+target_compile_definitions(daemon_bench PRIVATE DRA_CPU_PROGRAM="$<TARGET_FILE:dra-cpu>")
+add_dependencies(daemon_bench dra-cpu)

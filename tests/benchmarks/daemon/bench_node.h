@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/api/client.h"
+#include "driver/config/paths.h"
+#include "tests/fake_runtime/fake_runtime.h"
+#include "tests/support/machines.h"
+#include "tests/support/temp_dir.h"
+#include "tests/test_node/fake_kubelet.h"
+
+namespace dra_cpu::testing {
+
+inline constexpr Shape k256Cpus = {2, 4, 2, 8, 2};
+inline constexpr Shape k768Cpus = {2, 4, 3, 16, 2};
+inline constexpr Shape k7680Cpus = {20, 4, 3, 16, 2};
+
+// The built dra-cpu as a process of its own, against the real API server that KUBECONFIG names. The
+// machine is a sysfs tree, and the kubelet and the runtime are fakes on real sockets.
+class BenchNode {
+ public:
+  explicit BenchNode(const Shape& shape);
+  ~BenchNode();
+
+  // Starts the daemon, and does not wait for it.
+  void Spawn();
+  void AwaitReady();
+  void Stop();
+
+  // Creates a claim in the API server, allocated on `device`.
+  state::ObjectRef Allocate(const std::string& device, int cpus);
+  void Prepare(const state::ObjectRef& claim);
+  void Unprepare(const state::ObjectRef& claim);
+  FakeContainer HolderOf(const state::ObjectRef& claim) const;
+  void RunPlainContainers(int count);
+
+  // A number from the daemon's /proc/PID/status, such as "VmRSS" (in KiB) or "Threads".
+  int Status(const std::string& field) const;
+  double CpuMilliseconds() const;
+  int ApiRequests() const;
+
+  std::string SlicesPath() const;
+  void DeleteSlices();
+
+  const TempDir dir;
+  const Paths paths;
+  const std::string name;
+  const std::unique_ptr<api::Client> api;
+  FakeRuntime runtime;
+
+ private:
+  std::string Page(const std::string& path) const;
+
+  pid_t pid_ = 0;
+  int claim_count_ = 0;
+  std::optional<FakeKubelet> kubelet_;
+};
+
+template <typename Work>
+double Milliseconds(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+double Percentile(std::vector<double> samples, int percent);
+inline double Median(std::vector<double> samples) { return Percentile(std::move(samples), 50); }
+
+// Prints a row of the Markdown table.
+void Row(const std::string& measure, const std::string& result, const std::string& target);
+
+}  // namespace dra_cpu::testing
