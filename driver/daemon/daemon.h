@@ -49,6 +49,7 @@ class Daemon {
   // Call it once. After it succeeds, the other methods are safe from any thread.
   absl::Status Start(const Machine& machine, const claims::Adoption& adoption);
 
+  kubelet::Handler& handler() { return preparer_; }
   std::vector<Condition> Conditions() const;
   Vitals vitals() const;
   Report Describe() const;

@@ -11,6 +11,7 @@
 #include <ctime>
 #include <mutex>
 
+#include "absl/synchronization/mutex.h"
 #include "driver/base/json.h"
 #include "driver/base/names.h"
 #include "driver/base/status.h"
@@ -184,6 +185,8 @@ class GrpcServer : public Server {
   }
 
   absl::Status Listen(const Paths& paths) {
+    // Debian's Abseil is a debug build, which otherwise checks a graph at each of gRPC's locks.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc::ServerBuilder builder;
     // The registration socket comes last, because the kubelet acts as soon as it appears.
     for (const auto& socket : {paths.service_socket(), paths.registration_socket()}) {

@@ -189,13 +189,17 @@ std::string TestNode::Capacity(const std::string& device) const {
   return TextAt(Device(device), "capacity", kCpuCapacity, "value");
 }
 
-std::string TestNode::EventsOf(const std::string& claim) const {
+void TestNode::ExpectEvent(const std::string& claim, const std::string& text) const {
   std::string lines;
-  for (const Json& event : api.Objects("/events")) {
-    if (TextAt(event, "involvedObject", "uid") != PodRef(claim).uid) continue;
-    absl::StrAppendFormat(&lines, "%s: %s\n", TextAt(event, "reason"), TextAt(event, "message"));
-  }
-  return lines;
+  Eventually([&] {
+    lines.clear();
+    for (const Json& event : api.Objects("/events")) {
+      if (TextAt(event, "involvedObject", "uid") != PodRef(claim).uid) continue;
+      absl::StrAppendFormat(&lines, "%s: %s\n", TextAt(event, "reason"), TextAt(event, "message"));
+    }
+    return lines.find(text) != std::string::npos;
+  });
+  CHECK_THAT(lines, Catch::Contains(text));
 }
 
 std::string TestNode::Problem(const std::string& condition) const {

@@ -57,12 +57,15 @@ class TestNode {
   // Fails the test unless the node comes to satisfy BrokenRules(), with every spec current.
   void ExpectRulesHold();
 
+  // Fails the test unless the claim's pod comes to have an Event whose "reason: message" has
+  // `text`.
+  void ExpectEvent(const std::string& claim, const std::string& text) const;
+
   state::Ledger StoredLedger() const;
   CpuSet CpusOfClaim(const std::string& claim) const;
   std::map<std::string, std::string> CdiEnv(const std::string& cdi_id) const;
   Json Device(const std::string& name) const;
   std::string Capacity(const std::string& device) const;
-  std::string EventsOf(const std::string& claim) const;  // "reason: message" lines.
   std::string Problem(const std::string& condition) const;
 
   const Paths& paths() const { return settings.paths; }

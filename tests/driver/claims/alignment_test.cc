@@ -49,9 +49,8 @@ TEST_CASE("A request that cannot be aligned is granted, and its pod is told") {
   TestNode node;
   PublishGpus(node, {{"gpu-0", R"({"numaNode": {"int": 3}})"}});
   CHECK(node.Launch("a", {Gpu("gpu-0"), {"cpudevsocket000", 2}}).size() == 2);
-  REQUIRE(Eventually([&] { return !node.EventsOf("a").empty(); }));
-  CHECK_THAT(node.EventsOf("a"),
-             Catch::Contains("CPUsNotAligned") && Catch::Contains("next to CPUs 12-15"));
+  node.ExpectEvent("a", "CPUsNotAligned: claim default/a got CPUs");
+  node.ExpectEvent("a", "its other devices are next to CPUs 12-15");
 }
 
 TEST_CASE("Only a claim with something to align with looks up slices") {

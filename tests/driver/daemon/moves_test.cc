@@ -26,9 +26,8 @@ SCENARIO("A NUMA claim moves a socket claim, which moves a machine claim") {
       CHECK(metadata["metadata"]["generation"] == 2);
       CHECK(metadata["requests"][0]["devices"][0]["attributes"]["dra.cpu/cpuset"]["string"] ==
             socket.ToString());
-      REQUIRE(Eventually([&] { return !node.EventsOf("socket").empty(); }));
-      CHECK_THAT(node.EventsOf("socket"),
-                 Catch::Contains("CPUsMoved") && Catch::Contains("1-3 to " + socket.ToString()));
+      node.ExpectEvent(
+          "socket", "CPUsMoved: claim default/socket moved from CPUs 1-3 to " + socket.ToString());
     }
   }
   WHEN("the last step has nowhere to go") {

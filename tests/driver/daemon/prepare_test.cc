@@ -1,4 +1,6 @@
+#include <array>
 #include <future>
+#include <thread>
 
 #include "driver/claims/allocation.h"
 #include "tests/test_node/test_node.h"
@@ -126,6 +128,34 @@ TEST_CASE("Concurrent Prepares never share a CPU") {
     }));
   }
   CHECK(std::ranges::count(calls, true, &std::future<bool>::get) == 15);
+  node.ExpectRulesHold();
+}
+
+// Without gRPC in between, so that TSan sees every lock.
+TEST_CASE("Claims come and go on several threads, beside containers, scrapes and hotplug") {
+  TestNode node;
+  const auto churn = [&node](const std::string& name, const std::string& device) {
+    kubelet::Handler& handler = node.daemon().handler();
+    node.Allocate(AllocatedClaim(name, {{device, 3}}));
+    bool all_ok = true;
+    for (int i = 0; i < 40; ++i) {
+      all_ok &= handler.Prepare(ClaimRef(name), std::chrono::steady_clock::now()).ok();
+      std::this_thread::sleep_for(std::chrono::milliseconds(i % 8 == 0 ? 120 : 1));
+      all_ok &= handler.Unprepare(ClaimRef(name)).ok();
+    }
+    return all_ok;
+  };
+  std::array churners = {std::async(std::launch::async, churn, "a", "cpudevnuma002"),
+                         std::async(std::launch::async, churn, "b", "cpudevsocket001"),
+                         std::async(std::launch::async, churn, "c", "cpudevmachine")};
+  for (int i = 0; i < 20; ++i) {
+    node.StartContainer({.id = "plain-" + std::to_string(i)});
+    node.SetOffline(i % 2 == 0 ? CpuSet{7} : CpuSet());
+    CHECK_THAT(node.metrics.Scrape(node.daemon().vitals()), Catch::Contains("dra_cpu_ready"));
+    CHECK(node.daemon().Describe().floor == CpuSet{0});
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  }
+  for (std::future<bool>& churner : churners) CHECK(churner.get());
   node.ExpectRulesHold();
 }
 

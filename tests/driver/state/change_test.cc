@@ -3,11 +3,6 @@
 namespace dra_cpu::testing {
 namespace {
 
-void ExpectEvent(const TestNode& node, const std::string& claim, const std::string& text) {
-  Eventually([&] { return node.EventsOf(claim).find(text) != std::string::npos; });
-  CHECK_THAT(node.EventsOf(claim), Catch::Contains(text));
-}
-
 SCENARIO("CPUs are withdrawn from under live claims") {
   TestNode node;
   REQUIRE(node.Launch("numa", {{"cpudevnuma001", 2}}) == Cpus("4-5"));
@@ -26,8 +21,8 @@ SCENARIO("CPUs are withdrawn from under live claims") {
     Must(node.Start());
   }
 
-  ExpectEvent(node, "socket", "CPUsMoved");
-  ExpectEvent(node, "numa", "CPUsUnavailable: claim default/numa holds CPUs 5,");
+  node.ExpectEvent("socket", "CPUsMoved");
+  node.ExpectEvent("numa", "CPUsUnavailable: claim default/numa holds CPUs 5,");
   node.ExpectRulesHold();
   CHECK(node.CpusOfClaim("numa") == Cpus("4-5"));
   CHECK(node.CpusOfClaim("socket").size() == 2);
@@ -58,7 +53,7 @@ TEST_CASE("A claim with nowhere to go moves as soon as there is room") {
   node.Launch("wide", {{"cpudevsocket001", 4}});
   node.Launch("narrow", {{"cpudevnuma003", 4}});
   node.SetOffline({8});
-  ExpectEvent(node, "wide", "CPUsUnavailable");
+  node.ExpectEvent("wide", "CPUsUnavailable");
   node.Finish("narrow");
   CHECK_FALSE(node.CpusOfClaim("wide").Contains(8));
   node.ExpectRulesHold();
