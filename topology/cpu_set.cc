@@ -56,6 +56,7 @@ void CpuSet::Remove(int id) {
 }
 
 CpuSet& CpuSet::operator|=(const CpuSet& other) {
+  if (empty()) return *this = other;
   for (const Word& word : other.words_) AddBits(word.index, word.bits);
   return *this;
 }

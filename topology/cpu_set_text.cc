@@ -123,9 +123,12 @@ std::string CpuSet::ToString() const {
 
 std::string CpuSet::ToMask(int width) const {
   const int bits = std::max({width, 1, empty() ? 0 : back() + 1});
-  std::string text = "0x";
-  for (int id = (bits - 1) / kDigitBits * kDigitBits; id >= 0; id -= kDigitBits) {
-    text += "0123456789ABCDEF"[(BitsAt(id / kWordBits) >> (id % kWordBits)) & 0xF];
+  std::string text = "0x" + std::string((bits + kDigitBits - 1) / kDigitBits, '0');
+  for (const Word& word : words_) {
+    size_t position = text.size() - word.index * kWordBits / kDigitBits;
+    for (uint64_t rest = word.bits; rest != 0; rest >>= kDigitBits) {
+      text[--position] = "0123456789ABCDEF"[rest & 0xF];
+    }
   }
   return text;
 }
