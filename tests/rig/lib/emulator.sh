@@ -5,6 +5,18 @@ readonly guest_ip=10.200.0.2
 
 kernel_dir() { echo "$cache/tools/kernel"; }
 
+# With a thread for each CPU, Debian 12's QEMU 7.2 can keep its translation of the breakpoint that
+# the kernel plants while it patches its own code, and the guest then spins on it for ever. The
+# backported QEMU 10 does not. It takes its libraries and firmware from the installed packages.
+link_emulator() {
+  local folder=$cache/tools/qemu bin=
+  if ! path_has qemu; then
+    fetch_once "$folder" unpack_debian "$folder" bookworm-backports qemu-system-x86
+    bin=$folder/usr/bin
+  fi
+  link_programs "$state/bin" "$bin" qemu-system-x86_64
+}
+
 check_emulator() {
   [[ $(uname -m) == x86_64 ]] || die "the emulated node runs this machine's programs, so it needs x86-64"
   hash qemu-system-x86_64 cpio depmod mke2fs socat 2>/dev/null ||
@@ -58,6 +70,7 @@ build_initramfs() {
 }
 
 build_guest() {
+  link_emulator
   fetch_once "$(kernel_dir)" unpack_kernel "$(kernel_dir)"
   build_disk
   build_initramfs

@@ -17,6 +17,7 @@ path_has() {
       ;;
     helm) [[ $(helm version --short) =~ ^v(3\.(1[6-9]|[2-9][0-9])|4)\. ]] ;;
     runc) [[ $(runc --version) =~ ^runc\ version\ 1\.[2-9] ]] ;;
+    qemu) [[ $(qemu-system-x86_64 --version) =~ version\ [1-9][0-9]\. ]] ;;
     containerd)
       hash "${containerd_programs[@]}" && [[ $(containerd --version) =~ \ v?"$containerd_version". ]]
       ;;
