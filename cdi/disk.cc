@@ -73,6 +73,9 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, size_t m
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.valid()) return Failed("open", path);
   std::string content;
+  if (struct stat facts{}; fstat(file.get(), &facts) == 0) {
+    content.reserve(std::min<size_t>(facts.st_size, max_bytes));
+  }
   std::array<char, 16384> buffer;
   while (true) {
     const ssize_t size = read(file.get(), buffer.data(), buffer.size());
@@ -97,7 +100,7 @@ absl::StatusOr<std::vector<std::filesystem::path>> ListFolder(const std::filesys
   if (error && error != std::errc::no_such_file_or_directory) {
     return Failed("list", folder, error.value());
   }
-  std::ranges::sort(paths);
+  std::ranges::sort(paths, {}, &std::filesystem::path::native);
   return paths;
 }
 

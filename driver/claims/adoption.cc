@@ -82,7 +82,8 @@ absl::StatusOr<Adoption> FindAdoptable(api::Client& client, const Paths& paths,
                                        const Machine& machine, std::string_view node_name) {
   Adoption adoption;
   std::map<std::string, CpuSet> cpus_by_uid;
-  ASSIGN_OR_RETURN(const auto specs, state::ReadCpuSpecs(paths.cdi_dir));
+  ASSIGN_OR_RETURN(const auto specs,
+                   state::ReadCpuSpecs(paths.cdi_dir, state::SpecFiles::kAdoptable));
   for (const auto& [path, spec] : specs) {
     if (spec.kind != state::kAdoptedCdiKind || state::ClaimInSpec(spec)) continue;
     adoption.specs.push_back(path);

@@ -1,9 +1,13 @@
 #include "driver/state/store.h"
 
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
 
-#include <set>
+#include <algorithm>
+#include <iterator>
+#include <unordered_set>
 
+#include "cdi/unique_fd.h"
 #include "driver/base/status.h"
 #include "driver/state/claim_files.h"
 
@@ -26,6 +30,11 @@ absl::Status AsDiskFault(const absl::Status& status) {
 bool HasContent(const fs::path& path, std::string_view content) {
   const absl::StatusOr<std::string> current = ReadFile(path, content.size());
   return current.ok() && *current == content;
+}
+
+bool IsOwnSpec(const fs::path& path) {
+  static const std::string prefix = fs::path(cdi::FileName(kCdiKind, "")).stem();
+  return path.filename().native().starts_with(prefix);
 }
 
 }  // namespace
@@ -62,7 +71,13 @@ absl::Status Store::SetAside() {
 }
 
 absl::Status Store::Commit(const Ledger& ledger) {
-  return AsDiskFault(disk_.Replace(paths_.ledger(), encoder_.Encode(ledger), kSecretMode));
+  // Freeing a file's blocks can wait for the device, for longer than all the rest of a commit. That
+  // happens when its last descriptor is closed, so the old ledger's is closed on another thread.
+  UniqueFd old(open(paths_.ledger().c_str(), O_PATH | O_CLOEXEC));
+  RETURN_IF_ERROR(
+      AsDiskFault(disk_.Replace(paths_.ledger(), encoder_.Encode(ledger), kSecretMode)));
+  closing_ = std::async([old = std::move(old)]() mutable { old = {}; });
+  return absl::OkStatus();
 }
 
 absl::Status Store::Sync() const { return AsDiskFault(disk_.Sync(paths_.ledger())); }
@@ -95,17 +110,14 @@ absl::Status Store::Reconcile(const Machine& machine, const Ledger& ledger) {
 }
 
 absl::Status Store::RemoveLeftovers(const Ledger& ledger) {
-  std::set<fs::path> wanted;
+  std::unordered_set<std::string> wanted;
   for (const auto& [uid, claim] : ledger) {
     wanted.insert(SpecPath(paths_, *claim));
     for (const Grant& grant : claim->grants) wanted.insert(MetadataPath(paths_, *claim, grant));
   }
   ASSIGN_OR_RETURN(std::vector<fs::path> ours, ListFolder(paths_.metadata_dir()));
   ASSIGN_OR_RETURN(const std::vector<fs::path> specs, ListFolder(paths_.cdi_dir));
-  const std::string prefix = fs::path(cdi::FileName(kCdiKind, "")).stem();
-  for (const fs::path& path : specs) {
-    if (path.filename().native().starts_with(prefix)) ours.push_back(path);
-  }
+  std::ranges::copy_if(specs, std::back_inserter(ours), IsOwnSpec);
   absl::Status status;
   for (const fs::path& path : ours) {
     if (!wanted.contains(path)) status.Update(disk_.Remove(path));
@@ -113,7 +125,8 @@ absl::Status Store::RemoveLeftovers(const Ledger& ledger) {
   return status;
 }
 
-absl::StatusOr<std::map<fs::path, cdi::Spec>> ReadCpuSpecs(const fs::path& cdi_dir) {
+absl::StatusOr<std::map<fs::path, cdi::Spec>> ReadCpuSpecs(const fs::path& cdi_dir,
+                                                           SpecFiles which) {
   ASSIGN_OR_RETURN(const std::vector<fs::path> files, ListFolder(cdi_dir));
   std::map<fs::path, cdi::Spec> specs;
   for (const fs::path& path : files) {
@@ -122,6 +135,7 @@ absl::StatusOr<std::map<fs::path, cdi::Spec>> ReadCpuSpecs(const fs::path& cdi_d
         !(name.starts_with(kDriverName) || name.starts_with("dra.k8s.io-cpu"))) {
       continue;
     }
+    if (which == SpecFiles::kAdoptable && IsOwnSpec(path)) continue;
     const absl::StatusOr<std::string> text = ReadFile(path, kMaxSpecBytes);
     absl::StatusOr<cdi::Spec> spec = text.ok() ? cdi::Decode(*text) : text.status();
     if (spec.ok()) {

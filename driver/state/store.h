@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <map>
 
 #include "absl/status/statusor.h"
@@ -42,10 +43,14 @@ class Store {
   Disk& disk_;
   Paths paths_;
   LedgerEncoder encoder_;
+  std::future<void> closing_;
 };
+
+// kAdoptable leaves out the files that only this driver writes, without reading them.
+enum class SpecFiles { kAll, kAdoptable };
 
 // The readable specs in `cdi_dir` that this driver or dra-driver-cpu may have written, by path.
 absl::StatusOr<std::map<std::filesystem::path, cdi::Spec>> ReadCpuSpecs(
-    const std::filesystem::path& cdi_dir);
+    const std::filesystem::path& cdi_dir, SpecFiles which = SpecFiles::kAll);
 
 }  // namespace dra_cpu::state
