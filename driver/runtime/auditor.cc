@@ -45,7 +45,7 @@ void Auditor::Run(const std::stop_token& stop) {
 
 bool Auditor::IsInEffect(const ContainerTable::Check& check) const {
   const absl::StatusOr<CpuSet> actual = ReadCgroupCpus(host_root_, check.cgroups_path);
-  return !actual.ok() || *actual == check.assignment.resources.cpus;
+  return !actual.ok() || *actual == *check.assignment.resources.cpus;
 }
 
 absl::Status Auditor::Audit(const std::vector<ContainerTable::Check>& checks) {
@@ -73,7 +73,7 @@ absl::Status Auditor::Audit(const std::vector<ContainerTable::Check>& checks) {
     spdlog::warn(
         "the runtime does not move container {} to CPUs {}; see its log, and check that the "
         "parents of cgroup {} have those CPUs",
-        check->id, check->assignment.resources.cpus.ToString(), check->cgroups_path);
+        check->id, check->assignment.resources.cpus->ToString(), check->cgroups_path);
   }
   on_failed_update_();
   return status;

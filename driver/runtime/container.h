@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/runtime/cpu_set_ref.h"
 #include "driver/state/ledger.h"
 #include "topology/cpu_set.h"
 
@@ -22,7 +23,7 @@ enum class Phase {
 
 // The resources that the driver manages.
 struct Resources {
-  CpuSet cpus;
+  CpuSetRef cpus;
   CpuSet mems;             // Empty: left alone.
   bool unlimited = false;  // Without a CFS quota. In an update, false leaves the quota alone.
 

@@ -30,11 +30,12 @@ ContainerTable::ContainerTable(std::shared_ptr<const state::Snapshot> snapshot,
 void ContainerTable::SetSnapshot(std::shared_ptr<const state::Snapshot> snapshot) {
   const std::lock_guard lock(mutex_);
   snapshot_.swap(snapshot);
+  const bool new_layout = !snapshot || snapshot->layout != snapshot_->layout;
   holdings_.Reset(snapshot_->ledger);
   for (auto& [id, entry] : entries_) {
     Bind(entry);
     // cgroup v1 drops an offline CPU for good, so it takes an update even if the CPU returns first.
-    if (!snapshot_->layout->machine.online.Contains(entry.container.stored.cpus)) {
+    if (new_layout && !snapshot_->layout->machine.online.Contains(*entry.container.stored.cpus)) {
       entry.in_doubt = true;
     }
   }
@@ -210,7 +211,7 @@ std::vector<std::string> ContainerTable::IdsWithLiveFiles() const {
 
 Report ContainerTable::Describe() const {
   const std::lock_guard lock(mutex_);
-  Report report{.pool = shared_.pool};
+  Report report{.pool = *shared_.pool};
   for (const auto& [id, entry] : entries_) {
     const Container& container = entry.container;
     if (container.phase == Phase::kStopped) continue;
@@ -223,7 +224,7 @@ Report ContainerTable::Describe() const {
                                  .running = container.phase == Phase::kRunning,
                                  .claim_uids = {uids.begin(), uids.end()},
                                  .exclusive = entry.wanted.split.exclusive,
-                                 .wanted = entry.wanted.resources.cpus});
+                                 .wanted = *entry.wanted.resources.cpus});
   }
   return report;
 }
@@ -246,9 +247,9 @@ ContainerTable::Entry& ContainerTable::Admit(Container container) {
   if (phase == Phase::kStopped) Stop(entry);
   entry.container.phase = std::max(entry.container.phase, phase);
   if (cgroup_cpus && entry.container.phase == Phase::kRunning) {
-    CpuSet& stored = entry.container.stored.cpus;
-    if (stored.empty()) stored = *cgroup_cpus;  // It inherits its parent's.
-    entry.in_doubt = stored != *cgroup_cpus;
+    CpuSetRef& stored = entry.container.stored.cpus;
+    if (stored->empty()) stored = *cgroup_cpus;  // It inherits its parent's.
+    entry.in_doubt = *stored != *cgroup_cpus;
   }
   return entry;
 }
@@ -332,14 +333,14 @@ void ContainerTable::ReconsiderPool() {
 std::vector<ResourceUpdate> ContainerTable::ListUpdates() const {
   std::vector<ResourceUpdate> updates;
   if (to_update_.empty()) return updates;
-  const std::string pool = shared_.pool.ToString();
+  const std::string pool = shared_.pool->ToString();
   UpdateBudget budget;
   for (const bool holders : {false, true}) {
     for (const auto& [id, entry] : to_update_) {
       if (entry->held.empty() == holders) continue;
       const Resources& wanted = entry->wanted.resources;
       ResourceUpdate update{.container_id = entry->container.id,
-                            .cpus = holders ? wanted.cpus.ToString() : pool,
+                            .cpus = holders ? wanted.cpus->ToString() : pool,
                             .mems = wanted.mems.ToString(),
                             .unlimited = wanted.unlimited};
       if (!budget.Admit(update)) return updates;

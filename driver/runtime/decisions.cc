@@ -39,18 +39,18 @@ bool IsMixed(const Container& container, const Held& held) {
   if (AnySays(held, state::Sharing::kAlways)) return true;
   const CpuSet granted = GrantedCpus(held);
   // It is unmarked and already pinned, by another driver or by a repair. That decision stands.
-  if (container.phase != Phase::kCreating && container.stored.cpus == granted) return false;
+  if (container.phase != Phase::kCreating && *container.stored.cpus == granted) return false;
   return container.request_millis >= MillisOf(granted) + kMixedMarginMillis;
 }
 
 // Even a limit equal to the number of CPUs throttles now and then: quota is handed out in slices.
 bool CanThrottle(int64_t limit_millis, const Split& split) {
-  return limit_millis > 0 && limit_millis <= MillisOf(split.exclusive | split.shared);
+  return limit_millis > 0 && limit_millis <= MillisOf(split.exclusive | *split.shared);
 }
 
 std::string ThrottleWarning(const Container& container, const Split& split) {
   if (container.limit_millis == 0) return "";  // Then the pod has no limit either.
-  if (!split.shared.empty()) {
+  if (!split.shared->empty()) {
     if (!CanThrottle(container.limit_millis, split)) return "";
     return absl::StrFormat(
         "container %s has a CPU limit of %dm, which counts its exclusive and shared CPUs together, "
@@ -90,12 +90,13 @@ Marks DecideMarks(const Container& container, const Held& held) {
 Assignment DecideAssignment(const Machine& machine, const SharedCpus& shared, const Held& held,
                             const Marks& marks) {
   Split split{.exclusive = GrantedCpus(held) & machine.online};
+  Resources resources;
   if (split.exclusive.empty()) {
-    split.shared = shared.pool;
-  } else if (marks.mixed.value_or(false)) {
-    split.shared = shared.for_mixed - split.exclusive;
+    resources.cpus = split.shared = shared.pool;
+  } else {
+    if (marks.mixed.value_or(false)) split.shared = *shared.for_mixed - split.exclusive;
+    resources = {.cpus = split.exclusive | *split.shared, .unlimited = split.shared->empty()};
   }
-  Resources resources{.cpus = split.exclusive | split.shared, .unlimited = split.shared.empty()};
   if (WantsLocalMemory(held)) resources.mems = MemoryNodesOf(machine, split.exclusive);
   if (resources.mems.empty() && marks.narrowed_memory) resources.mems = AllMemoryNodes(machine);
   return {.split = std::move(split), .resources = std::move(resources)};
@@ -123,14 +124,14 @@ std::map<std::string, std::string> DecideVariables(const Machine& machine, const
     cpus_by_claim_uid[one.claim->ref.uid] |= one.grant->holding.cpus & machine.online;
   }
   auto variables = state::CpuVariables(machine, cpus_by_claim_uid);
-  if (!split.shared.empty()) variables[kSharedCpusetVariable] = split.shared.ToString();
+  if (!split.shared->empty()) variables[kSharedCpusetVariable] = split.shared->ToString();
   variables["DRA_DPDK_LCORES"] = LcoreMap(split);
   return variables;
 }
 
 std::string LcoreMap(const Split& split) {
   std::vector<std::string> lcores;
-  if (!split.shared.empty()) lcores.push_back("0@(" + split.shared.ToString() + ")");
+  if (!split.shared->empty()) lcores.push_back("0@(" + split.shared->ToString() + ")");
   for (const int cpu : split.exclusive) {
     lcores.push_back(absl::StrFormat("%d@%d", lcores.size(), cpu));
   }

@@ -17,8 +17,8 @@ inline constexpr char kSharedCpusetVariable[] = "DRA_SHARED_CPUSET";
 
 // Never empty.
 struct SharedCpus {
-  CpuSet pool;       // For plain containers.
-  CpuSet for_mixed;  // The pool, or the floor.
+  CpuSetRef pool;       // For plain containers.
+  CpuSetRef for_mixed;  // The pool, or the floor.
 
   friend bool operator==(const SharedCpus&, const SharedCpus&) = default;
 };
@@ -26,7 +26,7 @@ struct SharedCpus {
 // The two parts of a container's cpuset. They hold online CPUs only, and are never both empty.
 struct Split {
   CpuSet exclusive;
-  CpuSet shared;
+  CpuSetRef shared;
 
   friend bool operator==(const Split&, const Split&) = default;
 };

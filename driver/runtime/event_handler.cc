@@ -43,7 +43,8 @@ std::vector<ResourceUpdate> EventHandler::Synchronize(std::vector<Container> con
 
 std::string EventHandler::Handle(nri::Event event, const nri::EventRequest& request) {
   if (event != nri::REMOVE_POD_SANDBOX && request.container().id().empty()) return {};
-  Container container = ReadContainer(request.container());
+  CpulistCache cpulists;
+  Container container = ReadContainer(request.container(), cpulists);
   container.pod = ReadPod(request.pod());
   const auto advance_to = [&](Phase phase) {
     container.phase = phase;  // The event is a better witness than the state in the message.
@@ -64,7 +65,7 @@ std::string EventHandler::Handle(nri::Event event, const nri::EventRequest& requ
       break;
     case nri::UPDATE_CONTAINER:
       table_.Resize(std::move(container), [&](Resources stored) {
-        return Overlay(std::move(stored), request.linux_resources());
+        return Overlay(std::move(stored), request.linux_resources(), cpulists);
       });
       return ReplyWithUpdates();
     case nri::POST_UPDATE_CONTAINER:
@@ -96,7 +97,7 @@ std::string EventHandler::Create(Container container, const nri::Container& mess
   if (!adjustment.variables.empty()) {
     spdlog::info("pinning container {} of pod {}: exclusive CPUs [{}], shared CPUs [{}]",
                  message.name(), pod.ToString(), split.exclusive.ToString(),
-                 split.shared.ToString());
+                 split.shared->ToString());
     if (const absl::Status written = live_files_.Write(message.id(), split); written.ok()) {
       adjustment.live_folder = live_files_.Folder(message.id());
     } else {

@@ -44,7 +44,7 @@ std::filesystem::path LiveFiles::Folder(std::string_view container_id) const {
 
 absl::Status LiveFiles::Write(std::string_view container_id, const Split& split) const {
   const std::filesystem::path folder = Folder(container_id);
-  RETURN_IF_ERROR(ReplaceCpulist(folder / "shared-cpuset", split.shared));
+  RETURN_IF_ERROR(ReplaceCpulist(folder / "shared-cpuset", *split.shared));
   RETURN_IF_ERROR(ReplaceCpulist(folder / "cpuset", split.exclusive));
   return SetMode(folder, 0755);
 }

@@ -75,7 +75,7 @@ void WriteLiveMount(const std::filesystem::path& folder, nri::Mount& out) {
 
 }  // namespace
 
-Container ReadContainer(const nri::Container& message) {
+Container ReadContainer(const nri::Container& message, CpulistCache& cpulists) {
   const nri::LinuxResources& resources = message.linux().resources();
   Container container{.id = message.id(),
                       .sandbox_id = message.pod_sandbox_id(),
@@ -84,7 +84,7 @@ Container ReadContainer(const nri::Container& message) {
                       .phase = PhaseOf(message.state()),
                       .request_millis = RequestMillis(resources.cpu()),
                       .limit_millis = LimitMillis(resources.cpu()),
-                      .stored = Overlay({.unlimited = true}, resources)};
+                      .stored = Overlay({.unlimited = true}, resources, cpulists)};
   for (const std::string& variable : message.env()) ReadVariable(variable, container);
   for (const nri::KeyValue& annotation : message.annotations()) {
     if (annotation.key() == kCpusAnnotation) container.marks.mixed = annotation.value() == "mixed";
@@ -98,11 +98,10 @@ Pod ReadPod(const nri::PodSandbox& message) {
           .limit_millis = LimitMillis(message.linux().pod_resources().cpu())};
 }
 
-Resources Overlay(Resources resources, const nri::LinuxResources& changes) {
-  // An unreadable list becomes the empty set, which never passes for the wanted one.
+Resources Overlay(Resources resources, const nri::LinuxResources& changes, CpulistCache& cpulists) {
   const nri::LinuxCpu& cpu = changes.cpu();
-  if (!cpu.cpus().empty()) resources.cpus = CpuSet::Parse(cpu.cpus()).value_or(CpuSet());
-  if (!cpu.mems().empty()) resources.mems = CpuSet::Parse(cpu.mems()).value_or(CpuSet());
+  if (!cpu.cpus().empty()) resources.cpus = cpulists.Parse(cpu.cpus());
+  if (!cpu.mems().empty()) resources.mems = *cpulists.Parse(cpu.mems());
   if (cpu.quota().value() != 0) resources.unlimited = cpu.quota().value() < 0;
   return resources;
 }
@@ -120,7 +119,7 @@ void WriteUpdates(const std::vector<ResourceUpdate>& updates,
 void WriteAdjustment(const Adjustment& adjustment, const nri::Container& container,
                      nri::ContainerAdjustment& out) {
   const bool has_quota = container.linux().resources().cpu().quota().value() > 0;
-  WriteResources({.cpus = adjustment.resources.cpus.ToString(),
+  WriteResources({.cpus = adjustment.resources.cpus->ToString(),
                   .mems = adjustment.resources.mems.ToString(),
                   .unlimited = adjustment.resources.unlimited && has_quota},
                  *out.mutable_linux()->mutable_resources());

@@ -12,11 +12,11 @@
 namespace dra_cpu::runtime {
 
 // Leaves `pod` empty.
-Container ReadContainer(const nri::Container& message);
+Container ReadContainer(const nri::Container& message, CpulistCache& cpulists);
 Pod ReadPod(const nri::PodSandbox& message);
 
 // `resources` with the fields that `changes` sets.
-Resources Overlay(Resources resources, const nri::LinuxResources& changes);
+Resources Overlay(Resources resources, const nri::LinuxResources& changes, CpulistCache& cpulists);
 
 void WriteUpdates(const std::vector<ResourceUpdate>& updates,
                   google::protobuf::RepeatedPtrField<nri::ContainerUpdate>& out);

@@ -78,7 +78,8 @@ class Release {
   ReleasedContainer Inspect(const Container& container) const {
     using Outcome = ReleasedContainer::Outcome;
     const absl::StatusOr<CpuSet> actual = ReadCgroupCpus(paths_.host_root, container.cgroups_path);
-    const CpuSet& stored = container.stored.cpus.empty() ? machine_.online : container.stored.cpus;
+    const CpuSet& stored =
+        container.stored.cpus->empty() ? machine_.online : *container.stored.cpus;
     const CpuSet cpus = actual.value_or(stored);
     const bool narrow_memory = HasNarrowedMemory(container);
     const bool lacking = narrow_memory || !(cpus & stored).Contains(machine_.online);

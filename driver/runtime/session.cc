@@ -168,8 +168,9 @@ absl::StatusOr<std::string> Session::Configure(const std::string& payload) {
 absl::StatusOr<std::string> Session::Synchronize(const std::string& payload) {
   ASSIGN_OR_RETURN(const auto part, Decode<nri::SynchronizeRequest>(payload));
   for (const nri::PodSandbox& pod : part.pods()) pods_[pod.id()] = ReadPod(pod);
+  CpulistCache cpulists;
   for (const nri::Container& container : part.containers()) {
-    containers_.push_back(ReadContainer(container));
+    containers_.push_back(ReadContainer(container, cpulists));
   }
   if (pods_.size() + containers_.size() > kMaxListed) {
     return Invalid("the runtime lists over %d pods and containers, which is the limit", kMaxListed);

@@ -111,7 +111,7 @@ SCENARIO("A holder's variables come from the ledger") {
 
 TEST_CASE("Lcores count from 0 whatever the CPU ids") {
   CHECK(runtime::LcoreMap({.exclusive = {128, 129, 767}}) == "0@128,1@129,2@767");
-  CHECK(runtime::LcoreMap({.exclusive = {300}, .shared = {256}}) == "0@(256),1@300");
+  CHECK(runtime::LcoreMap({.exclusive = {300}, .shared = CpuSet{256}}) == "0@(256),1@300");
 }
 
 SCENARIO("A pod is warned once about a throttling limit or a low request") {

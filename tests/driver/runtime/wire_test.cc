@@ -139,7 +139,7 @@ TEST_CASE("The handshake uses NRI's field numbers") {
   CHECK(read.phase == Phase::kRunning);
   CHECK(read.tokens == std::vector<std::string>{"t"});
   CHECK(read.request_millis == 5500);
-  CHECK(read.stored == Resources{.cpus = {2, 3}, .mems = {1}, .unlimited = true});
+  CHECK(read.stored == Resources{.cpus = CpuSet{2, 3}, .mems = {1}, .unlimited = true});
   CHECK(read.cgroups_path == "/path");
 }
 
