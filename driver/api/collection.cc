@@ -85,6 +85,7 @@ void Follow(Client& client, const std::string& path, const Follower& follower,
   while (!stop.stop_requested()) {
     const absl::Status status = step();
     if (!status.ok() && !stop.stop_requested() && follower.on_error) follower.on_error(status);
+    if (status.ok() && !stop.stop_requested() && follower.on_renewal) follower.on_renewal();
     SleepFor(RetryAfter(status).value_or(0s) + backoff.Next(), stop);
   }
 }

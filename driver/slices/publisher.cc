@@ -56,11 +56,13 @@ void Publisher::SetHealth(const absl::Status& health) {
 }
 
 void Publisher::WatchSlices(const std::stop_token& stop) {
-  const auto on_list = [this](std::vector<Json> slices) {
+  const auto on_list = [this, &stop](std::vector<Json> slices) {
     Deliver([this, slices = std::move(slices)]() mutable {
       reconciler_.Listed(std::move(slices));
       listed_ = true;
     });
+    // The watch misses nothing by starting later, and its handshake would slow the first writes.
+    SleepFor(kCoalescingDelay, stop);
   };
   const auto on_event = [this](std::string_view type, const Json& slice) {
     Deliver([this, type = std::string(type), slice] { reconciler_.Watched(type, slice); });
@@ -76,7 +78,12 @@ void Publisher::WatchSlices(const std::stop_token& stop) {
       }
     });
   };
-  api::Follow(client_, reconciler_.collection(), {on_list, on_event, on_error}, stop);
+  // Servers behind a load balancer restart without an error, so a missing gate is tried again.
+  const auto on_renewal = [this] {
+    if (absl::IsFailedPrecondition(health()))
+      Deliver([this] { reconciler_.ServerMayHaveChanged(); });
+  };
+  api::Follow(client_, reconciler_.collection(), {on_list, on_event, on_error, on_renewal}, stop);
 }
 
 absl::Status Publisher::Publish(const state::Snapshot& snapshot) {

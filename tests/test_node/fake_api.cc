@@ -114,9 +114,11 @@ absl::Status FakeApi::Watch(const std::string& path, const std::string& resource
   const auto [collection, query] = SplitQuery(path);
   size_t next = std::stoul(resource_version);
   std::unique_lock lock(mutex_);
+  ++watches_begun_;
   const int restarts = restarts_;
   const auto broken = [&] { return !outage_.ok() || restarts_ != restarts; };
   while (changed_.wait(lock, stop, [&] { return broken() || next < events_.size(); })) {
+    if (restarts_ != restarts) return restart_ending_;
     if (broken()) return absl::UnavailableError("connection reset");
     const Event event = events_[next++];
     if (muted_ || !IsIn(collection, query, event.path, event.object)) continue;
@@ -151,11 +153,17 @@ std::vector<Json> FakeApi::Objects(const std::string& collection) const {
   return found;
 }
 
-void FakeApi::SetGates(Gates gates) {
+void FakeApi::SetGates(Gates gates, absl::Status ending) {
   const std::lock_guard lock(mutex_);
   gates_ = gates;
   ++restarts_;
+  restart_ending_ = std::move(ending);
   changed_.notify_all();
+}
+
+int FakeApi::watches_begun() const {
+  const std::lock_guard lock(mutex_);
+  return watches_begun_;
 }
 
 void FakeApi::FailAll(const absl::Status& error) {

@@ -34,8 +34,9 @@ class FakeApi : public api::Client {
   Json Object(const std::string& path) const;
   std::vector<Json> Objects(const std::string& collection) const;
 
-  // Also breaks the watches, as the restart would.
-  void SetGates(Gates gates);
+  // Also ends the open watches with `ending`, as the restart would.
+  void SetGates(Gates gates, absl::Status ending = absl::UnavailableError("connection reset"));
+  int watches_begun() const;
 
   // Every call and watch fails with `error`, until it is set to OK.
   void FailAll(const absl::Status& error);
@@ -66,6 +67,8 @@ class FakeApi : public api::Client {
   std::vector<std::string> calls_;
   Gates gates_;
   int restarts_ = 0;
+  absl::Status restart_ending_;
+  int watches_begun_ = 0;
   absl::Status outage_;
   absl::Status next_write_error_;
   bool hanging_ = false;

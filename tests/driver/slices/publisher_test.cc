@@ -82,7 +82,9 @@ TEST_CASE("Turning the gate on needs no restart of the driver") {
   Must(node.Start());
   REQUIRE(Eventually(
       [&] { return node.Problem("slices").find("DRAConsumableCapacity") != std::string::npos; }));
-  node.api.SetGates({});
+  REQUIRE(Eventually([&] { return node.api.watches_begun() > 0; }));
+  // Behind a load balancer, a restart shows only as the end of a watch.
+  node.api.SetGates({}, GENERATE(absl::UnavailableError("connection reset"), absl::OkStatus()));
   CHECK(Eventually([&] { return node.Problem("slices").empty(); }));
   CHECK(node.Device("cpudevmachine")["allowMultipleAllocations"] == true);
 }
