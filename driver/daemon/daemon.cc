@@ -14,8 +14,11 @@ namespace dra_cpu::daemon {
 namespace {
 
 // Without NRI no container is known, so each collection reads every claim.
-constexpr int kTicksPerCollection = 15;
-constexpr int kTicksPerCollectionWithoutNri = 150;
+constexpr int kTicksPerCollection = 6;
+constexpr int kTicksPerCollectionWithoutNri = 60;
+
+// After a change, upkeep waits this fraction of a tick, so that one round covers a whole burst.
+constexpr int kPausesPerTick = 5;
 
 }  // namespace
 
@@ -38,7 +41,7 @@ Daemon::~Daemon() {
   if (publisher_) keeper_.Tidy().IgnoreError();  // The next start does the same.
 }
 
-absl::Status Daemon::Start(const Machine& machine, const claims::Adoption& adoption) {
+absl::Status Daemon::Open(const Machine& machine, const claims::Adoption& adoption) {
   RETURN_IF_ERROR(keeper_.Open(machine, adoption.claims));
   const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
   if (!adoption.specs.empty()) {
@@ -52,6 +55,10 @@ absl::Status Daemon::Start(const Machine& machine, const claims::Adoption& adopt
                snapshot->layout->allocator.groups().front().grantable.ToString(),
                snapshot->layout->floor.ToString(), snapshot->layout->reserved.ToString(),
                snapshot->ledger.size());
+  return absl::OkStatus();
+}
+
+absl::Status Daemon::Serve() {
   if (settings_.config.pinning == Pinning::kNri) StartPinning();
   ASSIGN_OR_RETURN(
       server_, kubelet::Server::Start(settings_.paths, settings_.node_name, preparer_, health_));
@@ -84,6 +91,7 @@ void Daemon::OnChange(const state::Change& change) {
     health_.Set(kubelet::ProblemsOf(*change.after));
   }
   announcer_.Announce(change);
+  alarm_.Ring();
 }
 
 absl::Status Daemon::AwaitRuntime(Preparer::TimePoint asked_at) {
@@ -95,23 +103,30 @@ absl::Status Daemon::AwaitRuntime(Preparer::TimePoint asked_at) {
 
 void Daemon::Maintain(const std::stop_token& stop) {
   std::string fingerprint;  // Empty at first: the machine may have changed since it was read.
-  int ticks_to_collection = 0;
-  while (SleepFor(settings_.tick, stop)) {
+  std::chrono::steady_clock::time_point next_collection;
+  while (true) {
+    if (alarm_.Wait(settings_.tick, stop)) SleepFor(settings_.tick / kPausesPerTick, stop);
+    if (stop.stop_requested()) return;
     absl::Status status = FollowHotplug(fingerprint);
     status.Update(keeper_.Tidy());
-    if (--ticks_to_collection <= 0 && (!plugin_ || plugin_->connected())) {
-      ticks_to_collection = plugin_ ? kTicksPerCollection : kTicksPerCollectionWithoutNri;
-      outbox_.Post("the collection of abandoned grants", [this] {
-        const runtime::Report runtime = DescribeRuntime();
-        if (plugin_ && !runtime.connected) return absl::OkStatus();
-        return CollectAbandoned(client_, keeper_, runtime, settings_.node_name);
-      });
+    if (!status.ok()) alarm_.Ring();
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= next_collection && (!plugin_ || plugin_->connected())) {
+      next_collection =
+          now + settings_.tick * (plugin_ ? kTicksPerCollection : kTicksPerCollectionWithoutNri);
+      outbox_.Post("the collection of abandoned grants", std::bind_front(&Daemon::Collect, this));
     }
     const std::lock_guard lock(upkeep_mutex_);
     if (std::exchange(upkeep_, status) != status && !status.ok()) {
       spdlog::error("{}", Message(status));
     }
   }
+}
+
+absl::Status Daemon::Collect() {
+  const runtime::Report runtime = DescribeRuntime();
+  if (plugin_ && !runtime.connected) return absl::OkStatus();
+  return CollectAbandoned(client_, keeper_, runtime, settings_.node_name);
 }
 
 absl::Status Daemon::FollowHotplug(std::string& fingerprint) {

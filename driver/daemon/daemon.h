@@ -15,6 +15,7 @@
 #include "driver/claims/outbox.h"
 #include "driver/config/config.h"
 #include "driver/config/paths.h"
+#include "driver/daemon/alarm.h"
 #include "driver/daemon/announcer.h"
 #include "driver/daemon/metrics.h"
 #include "driver/daemon/preparer.h"
@@ -35,8 +36,9 @@ struct Settings {
   // How long a new grant waits for the runtime's connection.
   std::chrono::milliseconds runtime_wait = std::chrono::seconds(10);
 
-  // How often to look for hotplug and to sync the ledger.
-  std::chrono::milliseconds tick = std::chrono::seconds(2);
+  // The longest time between rounds of upkeep: following hotplug and syncing the ledger. A change
+  // to the ledger, or a uevent, brings the next round forward.
+  std::chrono::milliseconds tick = std::chrono::seconds(5);
 };
 
 // The running driver: the keeper, and everything that follows its snapshots. Its owner holds the
@@ -46,8 +48,12 @@ class Daemon {
   Daemon(Settings settings, api::Client& client, Disk& disk, Metrics& metrics);
   ~Daemon();
 
-  // Call it once. After it succeeds, the other methods are safe from any thread.
-  absl::Status Start(const Machine& machine, const claims::Adoption& adoption);
+  // Opens the ledger and starts to publish slices. Call it once, first.
+  absl::Status Open(const Machine& machine, const claims::Adoption& adoption);
+
+  // Starts to answer the runtime and the kubelet. Call it once, next. After it succeeds, the other
+  // methods are safe from any thread.
+  absl::Status Serve();
 
   kubelet::Handler& handler() { return preparer_; }
   std::vector<Condition> Conditions() const;
@@ -60,6 +66,7 @@ class Daemon {
   absl::Status AwaitRuntime(Preparer::TimePoint asked_at);
   runtime::Report DescribeRuntime() const;
   void Maintain(const std::stop_token& stop);
+  absl::Status Collect();
   absl::Status FollowHotplug(std::string& fingerprint);
 
   const Settings settings_;
@@ -67,6 +74,7 @@ class Daemon {
   Disk& disk_;
   Metrics& metrics_;
 
+  const Alarm alarm_{OpenUevents()};
   state::Keeper keeper_;
   claims::Outbox outbox_;
   Announcer announcer_;

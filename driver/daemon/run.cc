@@ -3,7 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include <chrono>
+#include <future>
 
+#include "absl/cleanup/cleanup.h"
 #include "driver/api/connect.h"
 #include "driver/base/backoff.h"
 #include "driver/base/status.h"
@@ -36,6 +38,31 @@ absl::Status InstallLauncher(Disk& disk, const std::filesystem::path& from, cons
   return disk.Replace(paths.launcher(), program, 0755);
 }
 
+// Starts to read the machine on another thread, since setting up TLS takes about as long.
+class MachineReader {
+ public:
+  explicit MachineReader(const Settings& settings)
+      : settings_(settings),
+        fingerprint_(HotplugFingerprint(settings.paths.host_root)),
+        early_(std::async([this] { return Read(); })) {}
+
+  // Call it once. It reads again if CPUs or memory have come or gone meanwhile.
+  absl::StatusOr<Machine> Finish() {
+    absl::StatusOr<Machine> machine = early_.get();
+    if (HotplugFingerprint(settings_.paths.host_root) != fingerprint_) return Read();
+    return machine;
+  }
+
+ private:
+  absl::StatusOr<Machine> Read() const {
+    return ReadMachine(settings_.paths.host_root, settings_.config.memory_nodes);
+  }
+
+  const Settings& settings_;
+  const std::string fingerprint_;
+  std::future<absl::StatusOr<Machine>> early_;
+};
+
 // Repeats `attempt` for as long as it fails and `may_pass` says that this is temporary, showing the
 // error in the log and on /readyz. Returns Cancelled on a stop.
 template <typename Attempt>
@@ -54,18 +81,15 @@ auto Await(std::string_view goal, const Attempt& attempt, bool (*may_pass)(const
   }
 }
 
-absl::Status Serve(const RunOptions& options, api::Client& client, Metrics& metrics, Probes& probes,
-                   const std::stop_token& stop) {
+absl::Status Serve(const RunOptions& options, MachineReader& reader, api::Client& client,
+                   Metrics& metrics, Probes& probes, const std::stop_token& stop) {
   const Settings& settings = options.settings;
   const Paths& paths = settings.paths;
   ASSIGN_OR_RETURN(const UniqueFd lock,
                    Await(
                        "start", [&] { return state::TryLock(paths.lock()); }, absl::IsAlreadyExists,
                        Backoff(50ms, 200ms), probes, stop));
-  ASSIGN_OR_RETURN(const Machine machine,
-                   ReadMachine(paths.host_root, settings.config.memory_nodes));
-  Disk disk;
-  RETURN_IF_ERROR(InstallLauncher(disk, options.launcher, paths));
+  ASSIGN_OR_RETURN(const Machine machine, reader.Finish());
 
   // Until it is known which of the other driver's grants are live, touching nothing is safest.
   ASSIGN_OR_RETURN(
@@ -75,18 +99,20 @@ absl::Status Serve(const RunOptions& options, api::Client& client, Metrics& metr
           [&] { return claims::FindAdoptable(client, paths, machine, settings.node_name); },
           [](const absl::Status&) { return true; }, Backoff(200ms, 10s), probes, stop));
 
+  Disk disk;
   Daemon daemon(settings, client, disk, metrics);
-  RETURN_IF_ERROR(daemon.Start(machine, adoption));
-  const auto reports = ServeReport(paths.report_socket(), [&] { return daemon.Describe(); });
-  if (reports.ok()) {
-    probes.SetDaemon(daemon);
-    if (SleepFor(5s, stop)) ShedStartupMemory();
-    while (SleepFor(24h, stop)) continue;
-    spdlog::info("stopping; containers keep their CPUs");
-    probes.SetWaiting("stopping");
-  }
-  client.Shutdown();
-  return reports.status();
+  const absl::Cleanup end_calls = [&] { client.Shutdown(); };  // Before the daemon waits for them.
+  RETURN_IF_ERROR(daemon.Open(machine, adoption));
+  RETURN_IF_ERROR(InstallLauncher(disk, options.launcher, paths));
+  RETURN_IF_ERROR(daemon.Serve());
+  ASSIGN_OR_RETURN(const auto reports,
+                   ServeReport(paths.report_socket(), [&] { return daemon.Describe(); }));
+  probes.SetDaemon(daemon);
+  if (SleepFor(5s, stop)) ShedStartupMemory();
+  while (SleepFor(24h, stop)) continue;
+  spdlog::info("stopping; containers keep their CPUs");
+  probes.SetWaiting("stopping");
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -94,6 +120,7 @@ absl::Status Serve(const RunOptions& options, api::Client& client, Metrics& metr
 absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
   RETURN_IF_ERROR(slices::CheckNodeName(options.settings.node_name));
   RETURN_IF_ERROR(CheckKubelet(options.settings));
+  MachineReader reader(options.settings);
   Metrics metrics;
   ASSIGN_OR_RETURN(const api::Connection connection,
                    api::Connect({.kubeconfig = options.kubeconfig,
@@ -101,7 +128,7 @@ absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
   const std::stop_callback interrupt(stop, [&] { connection.client->Shutdown(); });
   Probes probes(metrics);
   ASSIGN_OR_RETURN(const auto server, HttpServer::OnAddress(options.bind_address, probes.pages()));
-  const absl::Status status = Serve(options, *connection.client, metrics, probes, stop);
+  const absl::Status status = Serve(options, reader, *connection.client, metrics, probes, stop);
   return absl::IsCancelled(status) ? absl::OkStatus() : status;
 }
 

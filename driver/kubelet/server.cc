@@ -202,8 +202,9 @@ class GrpcServer : public Server {
     builder.RegisterService(&registration_).RegisterService(&dra_);
     builder.RegisterService(&health_).RegisterService(&old_health_);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE,
-                               0);  // Pings tell nothing on a local socket.
+    // Pings tell nothing on a local socket, and idle pollers have no reason to wake every 10 s.
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    builder.SetSyncServerOption(grpc::ServerBuilder::CQ_TIMEOUT_MSEC, 3'600'000);
     server_ = builder.BuildAndStart();
     if (server_) return absl::OkStatus();
     return absl::UnavailableError(

@@ -49,7 +49,8 @@ absl::Status TestNode::Start() {
   ASSIGN_OR_RETURN(const Machine now, ReadMachine(paths().host_root));
   ASSIGN_OR_RETURN(const auto adoption, claims::FindAdoptable(api, paths(), now, kNodeName));
   daemon_.emplace(settings, api, disk, metrics);
-  RETURN_IF_ERROR(daemon_->Start(now, adoption));
+  RETURN_IF_ERROR(daemon_->Open(now, adoption));
+  RETURN_IF_ERROR(daemon_->Serve());
   kubelet_.emplace(paths());
   kubelet_->NotifyRegistration("");
   if (settings.config.pinning == Pinning::kNri && exists(paths().nri_socket)) {

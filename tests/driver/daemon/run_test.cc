@@ -45,7 +45,8 @@ TEST_CASE("Under the kubelet's static policy the daemon refuses to start") {
 TEST_CASE("A second daemon waits for the lock, then takes over and stops cleanly") {
   const TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
   WriteText(node.paths().cpu_manager_state(), R"({"policyName":"none"})");
-  const daemon::RunOptions options = OptionsFor(node);
+  daemon::RunOptions options = OptionsFor(node);
+  options.settings.tick = std::chrono::hours(1);
   std::optional<UniqueFd> first = Must(state::TryLock(node.paths().lock()));
   absl::Status outcome = absl::UnknownError("still running");
   std::jthread second([&](const std::stop_token& stop) { outcome = daemon::Run(options, stop); });
@@ -53,8 +54,10 @@ TEST_CASE("A second daemon waits for the lock, then takes over and stops cleanly
   const auto serves = [&] { return daemon::FetchReport(node.paths().report_socket()).ok(); };
   CHECK_FALSE(Eventually(serves, std::chrono::milliseconds(300)));
   CHECK_FALSE(exists(node.paths().ledger()));
+  WriteSysfs(MakeMachine({.cores_per_l3 = 3}), node.paths().host_root);  // While it waits.
   first.reset();
   REQUIRE(Eventually(serves));
+  CHECK(Must(daemon::FetchReport(node.paths().report_socket())).runtime.pool == CpuSet{0, 1, 2});
   CHECK(ReadText(node.paths().launcher()) == "a program");
   CHECK(exists(node.paths().registration_socket()));
 
