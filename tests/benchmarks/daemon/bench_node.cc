@@ -11,6 +11,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "absl/synchronization/mutex.h"
 #include "cdi/disk.h"
 #include "driver/api/collection.h"
 #include "driver/api/connect.h"
@@ -40,6 +41,8 @@ BenchNode::BenchNode(const Shape& shape)
       api(Must(api::Connect({})).client),
       runtime({.socket = paths.nri_socket, .cpus = MakeMachine(shape).online}) {
   std::signal(SIGPIPE, SIG_IGN);
+  // The fake kubelet's time counts as Prepare's, so its gRPC is spared Debian's debugging checks.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   WriteSysfs(MakeMachine(shape), paths.host_root);
   Must(api->Send({api::Method::kPost, "/api/v1/nodes", {{"metadata", {{"name", name}}}}}));
   sync();  // So that writing the tree does not slow what is measured.

@@ -52,11 +52,15 @@ Costs MeasureBusyNode(const Shape& shape, int scale) {
   costs.resident_mib = node.Status("VmRSS") / 1024.0;
   costs.threads = node.Status("Threads");
 
-  node.Stop();
-  costs.restart_ms = Milliseconds([&] {
-    node.Spawn();
-    node.AwaitReady();
-  });
+  std::vector<double> restarts(7);
+  for (double& restart : restarts) {
+    node.Stop();
+    restart = Milliseconds([&] {
+      node.Spawn();
+      node.AwaitReady();
+    });
+  }
+  costs.restart_ms = Median(restarts);
   return costs;
 }
 
