@@ -118,6 +118,9 @@ Devices MakeDevices(const state::Snapshot& snapshot, const Features& features) {
 
   Devices devices{.budgets =
                       BudgetDevices(budgets, groups.front().grantable.size(), allocator.step())};
+  if (std::string warning = LayoutWarning(*snapshot.layout); !warning.empty()) {
+    devices.notes.insert(std::move(warning));
+  }
   for (size_t i = 0; i < groups.size(); ++i) {
     const allocator::Group& group = groups[i];
     Json attributes = state::IdentityAttributes(machine, group.id);

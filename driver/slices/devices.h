@@ -23,7 +23,7 @@ struct Devices {
   // The anchor, the machine budget, then one for each group of overlapping sockets and nodes.
   std::vector<Json> budgets;
 
-  std::set<std::string> notes;  // Attributes that had to be left out, for the log.
+  std::set<std::string> notes;  // For the log, such as attributes that had to be left out.
 };
 
 Devices MakeDevices(const state::Snapshot& snapshot, const Features& features);

@@ -23,17 +23,24 @@ std::string SliceName(const std::string& node_name, std::string_view suffix) {
   return absl::StrFormat("%.200s%08x-%s-%s", node_name, hash, kDriverName, suffix);
 }
 
-void AppendSlices(std::vector<Json> devices, const std::string& node_name, std::string_view label,
-                  std::vector<Json>& slices) {
-  for (size_t i = 0; i < devices.size(); ++i) {
-    if (i % kMaxDevicesPerSlice == 0) {
-      const std::string suffix = absl::StrFormat("%s%d", label, i / kMaxDevicesPerSlice);
+// Kubernetes 1.34 also checks each request against the first device of its slice, so every slice
+// after the first starts with a copy of `anchor`.
+void AppendSlices(std::vector<Json> devices, Json anchor, const std::string& node_name,
+                  std::string_view label, std::vector<Json>& slices) {
+  int count = 0;
+  for (Json& device : devices) {
+    if (count == 0 || At(slices.back(), "spec", "devices").size() == kMaxDevicesPerSlice) {
+      const std::string suffix = absl::StrFormat("%s%d", label, count);
       slices.push_back({{"apiVersion", "resource.k8s.io/v1"},
                         {"kind", "ResourceSlice"},
                         {"metadata", {{"name", SliceName(node_name, suffix)}}},
                         {"spec", {{"driver", kDriverName}, {"nodeName", node_name}}}});
+      if (count++ > 0) {
+        anchor["name"] = absl::StrFormat("budgetanchor%03d", slices.size() - 1);
+        slices.back()["spec"]["devices"].push_back(anchor);
+      }
     }
-    slices.back()["spec"]["devices"].push_back(std::move(devices[i]));
+    slices.back()["spec"]["devices"].push_back(std::move(device));
   }
 }
 
@@ -41,8 +48,9 @@ void AppendSlices(std::vector<Json> devices, const std::string& node_name, std::
 
 std::vector<Json> MakeSlices(Devices devices, const std::string& node_name) {
   std::vector<Json> slices;
-  AppendSlices(std::move(devices.cpus), node_name, "", slices);
-  AppendSlices(std::move(devices.budgets), node_name, "budget-", slices);
+  const Json anchor = devices.budgets.empty() ? Json() : devices.budgets.front();
+  AppendSlices(std::move(devices.cpus), anchor, node_name, "", slices);
+  AppendSlices(std::move(devices.budgets), anchor, node_name, "budget-", slices);
   for (Json& slice : slices) {
     slice["spec"]["pool"] = {
         {"name", node_name}, {"generation", 1}, {"resourceSliceCount", slices.size()}};

@@ -62,8 +62,12 @@ void Reconciler::Watched(std::string_view type, const Json& slice) {
     return;
   }
   // The news of our own write may arrive after the reply to a later one.
-  const std::string version = TextAt(slice, "metadata", "resourceVersion");
-  if (std::ranges::count(own_versions_, version) == 0) stored_[NameOf(slice)] = slice;
+  const auto own_write = [&](const Json& object) {
+    return std::ranges::find(own_versions_, TextAt(object, "metadata", "resourceVersion"));
+  };
+  Json& stored = stored_[NameOf(slice)];
+  if (own_write(stored) == own_versions_.end() || own_write(slice) > own_write(stored))
+    stored = slice;
 }
 
 void Reconciler::ServerMayHaveChanged() {

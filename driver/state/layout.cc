@@ -56,6 +56,14 @@ absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const 
                                                .allocator = std::move(allocator)});
 }
 
+std::string LayoutWarning(const Layout& layout) {
+  if (!layout.machine.isolated.Contains(layout.shareable)) return "";
+  return absl::StrFormat(
+      "every container without a claim runs on the isolated CPUs %s, since all others are isolated "
+      "or reserved; move the housekeeping CPUs from reservedCPUs to sharedCPUs",
+      layout.shareable.ToString());
+}
+
 std::vector<allocator::Holding> Holdings(const Snapshot& snapshot) {
   std::vector<allocator::Holding> holdings;
   holdings.reserve(snapshot.ledger.size());

@@ -27,6 +27,9 @@ struct Layout {
 absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const Config& config,
                                                          const CpuSet& held = {});
 
+// What is odd about a usable layout, with the fix; or nothing.
+std::string LayoutWarning(const Layout& layout);
+
 // The node at one moment. Immutable, so threads share it freely.
 struct Snapshot {
   std::shared_ptr<const Layout> layout;

@@ -57,6 +57,18 @@ TEST_CASE("A machine of 768 CPUs is published, and grants 500 to one claim", "[a
                    "--for=jsonpath={.status.devices[0].data.mask}=" + granted.ToMask(768)});
 }
 
+TEST_CASE("A full device does not block the others of a second slice", "[api]") {
+  Cluster cluster;
+  ModelNode node(cluster.rig(), {.sockets = 40, .cores_per_l3 = 2});
+  node.AwaitReady();
+  for (const int numa_node : {23, 30}) {  // The first is the 65th device.
+    const std::string name = "on-" + std::to_string(numa_node);
+    cluster.Create(Claim{.name = name, .requests = {{.cpus = 2, .numa_node = numa_node}}});
+    CHECK(testing::Must(node.Prepare(Schedule(cluster, name))) ==
+          CpuSet{2 * numa_node, 2 * numa_node + 1});
+  }
+}
+
 TEST_CASE("A Node that is deleted and created again gets its slices back", "[api]") {
   const Rig rig = Rig::Current();
   const ModelNode node(rig, kSixteenCpus);

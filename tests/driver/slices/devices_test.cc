@@ -101,6 +101,31 @@ TEST_CASE("Masks are cut into words of 256 CPUs") {
   CHECK(attributes["dra.cpu/cpuMask1"]["string"] == std::string(11, 'F'));
 }
 
+TEST_CASE("Every slice starts with a device as wide as the machine") {
+  const std::vector<Json> pool =
+      slices::MakeSlices(IdleDevices(MakeMachine({.sockets = 70, .cores_per_l3 = 2})), "node");
+  std::vector<Json> firsts;
+  size_t devices = 0;
+  for (const Json& slice : pool) {
+    firsts.push_back(slice["spec"]["devices"][0]);
+    CHECK(firsts.back()["capacity"]["dra.cpu/cpu"]["value"] == "139");
+    devices += slice["spec"]["devices"].size();
+  }
+  CHECK(NamesOf(firsts) == std::vector<std::string>{"cpudevmachine", "budgetanchor001",
+                                                    "budgetanchor002", "budgetanchor",
+                                                    "budgetanchor004"});
+  CHECK(devices == 141 + 72 + 3);
+}
+
+TEST_CASE("A pool of isolated CPUs alone is noted") {
+  Machine machine = MakeMachine(kTwoSockets);
+  machine.isolated = Cpus("2-15");
+  CHECK(IdleDevices(machine, {.reserved_cpus = {0}}).notes.empty());
+  const std::set<std::string> notes = IdleDevices(machine, {.reserved_cpus = {0, 1}}).notes;
+  REQUIRE(notes.size() == 1);
+  CHECK_THAT(*notes.begin(), Catch::Contains("isolated CPUs 2,") && Catch::Contains("sharedCPUs"));
+}
+
 TEST_CASE("Slices keep to the API's limits on any machine") {
   const int sockets = GENERATE(2, 20);
   const int roots_per_socket = GENERATE(4, 30);

@@ -40,6 +40,22 @@ TEST_CASE_METHOD(ReconcilerFixture, "A change of capacity is one write, and no c
   CHECK(Writes() == writes + 1);
 }
 
+TEST_CASE_METHOD(ReconcilerFixture, "Late news of another's edit does not hide our later write") {
+  Must(reconciler.Reconcile(snapshot));
+  const Json idle = CpuSlice();
+  api.Put(std::string(kSlicesPath) + "/" + TextAt(idle, "metadata", "name"), idle);
+  const Json edited = CpuSlice();
+  reconciler.Listed(api.Objects(kSlicesPath));
+  Hold("a", {4});
+  Must(reconciler.Reconcile(snapshot));
+
+  reconciler.Watched("MODIFIED", edited);
+  reconciler.Watched("MODIFIED", CpuSlice());
+  snapshot.ledger.clear();
+  Must(reconciler.Reconcile(snapshot));
+  CHECK(CpuSlice()["spec"] == idle["spec"]);
+}
+
 TEST_CASE_METHOD(ReconcilerFixture, "A change to several slices starts a new generation") {
   Must(reconciler.Reconcile(snapshot));
   snapshot.layout = Must(state::MakeLayout(snapshot.layout->machine, {.reserved_cpus = {15}}));
