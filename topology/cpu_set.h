@@ -18,6 +18,7 @@ namespace dra_cpu {
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
 #endif
 
 // A set of kernel CPU ids, or of NUMA node ids, of any size. Iterates in ascending order.

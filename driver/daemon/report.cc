@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ObjectRef, name_space, name, uid)
 
 namespace dra_cpu::runtime {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ContainerReport, id, pod, name, cgroups_path, running,
-                                   claim_uids, exclusive, wanted)
+                                   claim_uids, exclusive, wanted, lost_claim, held_back)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, connected, runtime, error, pool, containers)
 }  // namespace dra_cpu::runtime
 

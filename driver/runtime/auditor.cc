@@ -43,18 +43,14 @@ void Auditor::Run(const std::stop_token& stop) {
   }
 }
 
-bool Auditor::IsInEffect(const ContainerTable::Check& check) const {
-  const absl::StatusOr<CpuSet> actual = ReadCgroupCpus(host_root_, check.cgroups_path);
-  return !actual.ok() || *actual == *check.assignment.resources.cpus;
-}
-
 absl::Status Auditor::Audit(const std::vector<ContainerTable::Check>& checks) {
   absl::Status status;
-  std::vector<const ContainerTable::Check*> outstanding;
+  std::vector<std::pair<const ContainerTable::Check*, CpuSet>> outstanding;
   bool progressed = false;
   for (const ContainerTable::Check& check : checks) {
-    if (!IsInEffect(check)) {
-      outstanding.push_back(&check);
+    const absl::StatusOr<CpuSet> actual = ReadCgroupCpus(host_root_, check.cgroups_path);
+    if (actual.ok() && *actual != *check.assignment.resources.cpus) {
+      outstanding.emplace_back(&check, *actual);
       continue;
     }
     const absl::Status written =
@@ -68,8 +64,8 @@ absl::Status Auditor::Audit(const std::vector<ContainerTable::Check>& checks) {
   idle_rounds_ = progressed || outstanding.empty() ? 0 : idle_rounds_ + 1;
   if (idle_rounds_ < kMaxIdleRounds) return status;
   idle_rounds_ = 0;
-  for (const ContainerTable::Check* check : outstanding) {
-    if (table_.Refute(*check)) continue;
+  for (const auto& [check, actual] : outstanding) {
+    if (!table_.Refute(*check, actual)) continue;
     spdlog::warn(
         "the runtime does not move container {} to CPUs {}; see its log, and check that the "
         "parents of cgroup {} have those CPUs",

@@ -24,7 +24,6 @@ class Auditor {
   void Run(const std::stop_token& stop);
 
  private:
-  bool IsInEffect(const ContainerTable::Check& check) const;
   absl::Status Audit(const std::vector<ContainerTable::Check>& checks);
 
   ContainerTable& table_;

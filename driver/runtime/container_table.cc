@@ -7,8 +7,8 @@
 namespace dra_cpu::runtime {
 namespace {
 
-// An update that the kernel keeps refusing must not keep the runtime busy for ever.
-constexpr int kMaxRetries = 3;
+// An update that the kernel keeps refusing must not keep the runtime busy.
+constexpr int kQuickAttempts = 4;
 
 template <typename Map>
 void SetMember(Map& map, std::string_view key, typename Map::mapped_type value, bool member) {
@@ -122,9 +122,11 @@ void ContainerTable::RemoveSandbox(const std::string& sandbox_id) {
   ReconsiderPool();
 }
 
-bool ContainerTable::HasUpdates() const {
+ContainerTable::Urgency ContainerTable::urgency() const {
   const std::lock_guard lock(mutex_);
-  return !to_update_.empty();
+  Urgency most = Urgency::kNone;
+  for (const auto& [id, entry] : to_update_) most = std::max(most, UrgencyOf(*entry));
+  return most;
 }
 
 std::vector<ResourceUpdate> ContainerTable::TakeUpdates() {
@@ -188,16 +190,18 @@ void ContainerTable::Confirm(const Check& check) {
   Reconsider(entry);
 }
 
-bool ContainerTable::Refute(const Check& check) {
+bool ContainerTable::Refute(const Check& check, const CpuSet& actual) {
   const std::lock_guard lock(mutex_);
   const auto found = to_check_.find(check.id);
-  if (found == to_check_.end() || found->second->wanted != check.assignment) return true;
+  if (found == to_check_.end() || found->second->wanted != check.assignment) return false;
   Entry& entry = *found->second;
-  entry.in_doubt = entry.retries < kMaxRetries;
-  entry.retries += entry.in_doubt ? 1 : 0;
+  const bool harmless = entry.wanted.resources.cpus->Contains(actual) &&
+                        actual.Contains(entry.wanted.split.exclusive);
+  ++entry.failures;
+  entry.in_doubt = entry.failures < kQuickAttempts || !harmless;
   entry.unverified = false;
   Reconsider(entry);
-  return entry.in_doubt;
+  return entry.failures == kQuickAttempts;
 }
 
 std::vector<std::string> ContainerTable::IdsWithLiveFiles() const {
@@ -217,14 +221,19 @@ Report ContainerTable::Describe() const {
     if (container.phase == Phase::kStopped) continue;
     std::set<std::string> uids;
     for (const HeldGrant& held : entry.held) uids.insert(held.claim->ref.uid);
-    report.containers.push_back({.id = id,
-                                 .pod = container.pod.ref,
-                                 .name = container.name,
-                                 .cgroups_path = container.cgroups_path,
-                                 .running = container.phase == Phase::kRunning,
-                                 .claim_uids = {uids.begin(), uids.end()},
-                                 .exclusive = entry.wanted.split.exclusive,
-                                 .wanted = *entry.wanted.resources.cpus});
+    // A routine update may be held back for a while, which is no drift.
+    const bool held_back = to_update_.contains(id) && UrgencyOf(entry) == Urgency::kRoutine;
+    report.containers.push_back(
+        {.id = id,
+         .pod = container.pod.ref,
+         .name = container.name,
+         .cgroups_path = container.cgroups_path,
+         .running = container.phase == Phase::kRunning,
+         .claim_uids = {uids.begin(), uids.end()},
+         .exclusive = entry.wanted.split.exclusive,
+         .wanted = *entry.wanted.resources.cpus,
+         .lost_claim = container.marks.mixed.has_value() && entry.held.empty(),
+         .held_back = held_back});
   }
   return report;
 }
@@ -306,7 +315,7 @@ void ContainerTable::Reconsider(Entry& entry) {
       DecideAssignment(snapshot_->layout->machine, shared_, entry.held, container.marks);
   if (wanted != entry.wanted) {
     entry.wanted = std::move(wanted);
-    entry.retries = 0;
+    entry.failures = 0;
   }
   const bool running = container.phase == Phase::kRunning;
   const bool settled =
@@ -326,6 +335,22 @@ void ContainerTable::ReconsiderPool() {
   if (shared == shared_) return;
   shared_ = std::move(shared);
   for (auto& [id, entry] : entries_) Reconsider(entry);
+}
+
+// For an entry that needs an update.
+ContainerTable::Urgency ContainerTable::UrgencyOf(const Entry& entry) const {
+  if (entry.failures >= kQuickAttempts) return Urgency::kRetry;
+  const Resources& stored = entry.container.stored;
+  const Assignment& wanted = entry.wanted;
+  // An empty cpuset inherits all CPUs.
+  const bool unknown = entry.in_doubt || stored.cpus->empty();
+  if (unknown) return holdings_.in_use().empty() ? Urgency::kRoutine : Urgency::kPressing;
+  const bool has_its_own =
+      stored.cpus->Contains(wanted.split.exclusive) &&
+      Satisfies(stored, {stored.cpus, wanted.resources.mems, wanted.resources.unlimited});
+  const bool intrudes =
+      stored.cpus->CountCommon(holdings_.in_use()) > wanted.split.exclusive.size();
+  return has_its_own && !intrudes ? Urgency::kRoutine : Urgency::kPressing;
 }
 
 // Holders come last, so that the others have left the CPUs that they move to. If not all fit in one

@@ -35,6 +35,14 @@ class ContainerTable {
   // Whether the driver has missed events since it last saw a list of containers.
   enum class Listing { kAfterGap, kInStep };
 
+  // How much the updates that wait matter, least first.
+  enum class Urgency {
+    kNone,
+    kRetry,    // They have failed several times.
+    kRoutine,  // No holder suffers while they wait.
+    kPressing,
+  };
+
   // A container whose last change has been sent, but not yet seen in effect or published.
   struct Check {
     std::string id;
@@ -64,8 +72,8 @@ class ContainerTable {
   void Resize(Container container, const std::function<Resources(Resources)>& change);
 
   // The difference between wanted and applied, for a reply. It counts as applied from here on.
-  bool HasUpdates() const;
   std::vector<ResourceUpdate> TakeUpdates();
+  Urgency urgency() const;
 
   // The same for a call of our own. The runtime may apply that before or after any reply that is
   // sent meanwhile, so it only counts once the call has returned.
@@ -73,10 +81,13 @@ class ContainerTable {
   void FinishCall(bool succeeded);
 
   // Waits until there are chores, or a stop is requested. A check comes back until it is settled
-  // by Confirm(), or by Refute(), which returns whether the update will be sent again.
+  // by Confirm() or Refute().
   Chores AwaitChores(const std::stop_token& stop);
   void Confirm(const Check& check);
-  bool Refute(const Check& check);
+
+  // The cgroup still has `actual`, so the update is sent again. After several failures that goes on
+  // only if the container is on CPUs that it must leave, or lacks its own. Returns true just then.
+  bool Refute(const Check& check, const CpuSet& actual);
 
   std::vector<std::string> IdsWithLiveFiles() const;
   Report Describe() const;
@@ -88,7 +99,7 @@ class ContainerTable {
     Assignment wanted;
     bool in_doubt = false;    // The cgroup may not match the stored spec.
     bool unverified = false;  // Nobody has looked at the cgroup since the last update.
-    int retries = 0;          // Of the update to `wanted`.
+    int failures = 0;         // Of the update to `wanted`.
     uint64_t revision = 0;    // Counts the changes to `container.stored`.
     bool has_live_files = false;
     std::optional<Split> published;
@@ -109,6 +120,7 @@ class ContainerTable {
   void RecordSent(Entry& entry, const Resources& resources, Phase phase);
   void Reconsider(Entry& entry);
   void ReconsiderPool();
+  Urgency UrgencyOf(const Entry& entry) const;
   std::vector<ResourceUpdate> ListUpdates() const;
 
   const MixedSharedSet mixed_shared_set_;

@@ -11,8 +11,12 @@
 namespace dra_cpu::runtime {
 namespace {
 
+using Urgency = ContainerTable::Urgency;
+
 // Time for an event to come by, and for further changes to join.
 constexpr std::chrono::milliseconds kFlushDelay(100);
+constexpr std::chrono::seconds kHoldBackDelay(10);  // From Prepare to the container, as a rule.
+constexpr std::chrono::seconds kRetryDelay(30);
 constexpr std::chrono::milliseconds kPauseBetweenFlushes(200);
 constexpr std::chrono::milliseconds kLongestFlushPause(5000);
 
@@ -26,6 +30,8 @@ Flusher::Flusher(Session& main, ContainerTable& table, std::filesystem::path soc
       table_(table),
       socket_(std::move(socket)),
       role_(std::move(role)),
+      registration_can_stall_(
+          RegistrationCanStall(main.runtime().runtime_name(), main.runtime().runtime_version())),
       may_call_(TakesUnsolicitedUpdates(main.runtime().nri_version())),
       backoff_(2 * kPauseBetweenFlushes, kLongestFlushPause) {}
 
@@ -33,15 +39,24 @@ Flusher::~Flusher() { table_.FinishCall(/*succeeded=*/false); }
 
 absl::Status Flusher::Step() {
   ServeSessions();
-  if (calling_ || opening_ || !(failed_ || table_.HasUpdates())) {
+  const Urgency urgency = failed_ ? Urgency::kPressing : table_.urgency();
+  if (calling_ || opening_ || urgency == Urgency::kNone) {
     due_.reset();
     return absl::OkStatus();
   }
   const Clock::time_point now = Clock::now();
-  if (!due_) due_ = std::max(now + kFlushDelay, not_before_);
+  if (std::exchange(urgency_, urgency) != urgency || !due_) {
+    due_ = std::max(now + DelayFor(urgency), not_before_);
+  }
   if (now < *due_) return absl::OkStatus();
   due_.reset();
   return Start();
+}
+
+Clock::duration Flusher::DelayFor(Urgency urgency) const {
+  if (urgency == Urgency::kRetry) return kRetryDelay;
+  if (urgency == Urgency::kRoutine && registration_can_stall_ && !may_call_) return kHoldBackDelay;
+  return kFlushDelay;
 }
 
 std::optional<Clock::time_point> Flusher::next_step() const {

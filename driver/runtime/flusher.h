@@ -16,7 +16,8 @@ namespace dra_cpu::runtime {
 // From NRI 0.12.1 it calls UpdateContainers. An older runtime can deadlock on that call, so there
 // it registers a second time and puts the updates in the Synchronize reply. The runtime runs a
 // Synchronize and an event one after the other, and one thread serves both sessions, so the table
-// sees them in the runtime's order.
+// sees them in the runtime's order. Where registering can stall the runtime, updates that no holder
+// is waiting for are held back long enough that an event usually carries them.
 class Flusher {
  public:
   Flusher(Session& main, ContainerTable& table, std::filesystem::path socket, Role role);
@@ -33,6 +34,7 @@ class Flusher {
 
  private:
   void ServeSessions();
+  Clock::duration DelayFor(ContainerTable::Urgency urgency) const;
   absl::Status Start();
   void Finish(const absl::Status& outcome);
 
@@ -41,6 +43,7 @@ class Flusher {
   const std::filesystem::path socket_;
   const Role role_;
 
+  const bool registration_can_stall_;
   bool may_call_;
   bool calling_ = false;
   bool failed_ = false;  // The last flush did, so the table may be wrong about what is applied.
@@ -49,6 +52,7 @@ class Flusher {
   Clock::time_point close_spent_at_;
   Clock::time_point not_before_;
   std::optional<Clock::time_point> due_;
+  ContainerTable::Urgency urgency_{};  // That `due_` was set for.
   Backoff backoff_;
 };
 

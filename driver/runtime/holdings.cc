@@ -29,19 +29,23 @@ CpuSet Holdings::Use::Taken() const {
 void Holdings::Reset(const state::Ledger& ledger) {
   auto before = std::exchange(by_uid_, {});
   by_token_.clear();
-  CpuSet taken;
+  taken_ = {};
+  in_use_ = {};
+  overlapping_ = false;
+  CpuSet held;
   for (const auto& [uid, claim] : ledger) {
     Use& use = by_uid_[claim->ref.uid];
     use.claim = claim.get();
     if (const auto known = before.find(uid); known != before.end()) {
       use.served = std::move(known->second.served);
     }
-    taken |= use.Taken();
+    Include(use);
     for (const state::Grant& grant : claim->grants) {
+      overlapping_ |= held.Intersects(grant.holding.cpus);
+      held |= grant.holding.cpus;
       if (!grant.token.empty()) by_token_.emplace(grant.token, HeldGrant{claim.get(), &grant});
     }
   }
-  taken_ = std::move(taken);
 }
 
 Held Holdings::Find(const Container& container) const {
@@ -76,10 +80,20 @@ void Holdings::Release(const Held& held) {
 
 void Holdings::CountHolder(const HeldGrant& held, int change) {
   Use& use = by_uid_.at(held.claim->ref.uid);
-  taken_ -= use.Taken();  // No other claim has these CPUs.
+  const CpuSet cpus = use.claim->cpus();
+  taken_ -= cpus;
+  in_use_ -= cpus;
   use.holders += change;
   use.served.insert(GrantKey(*held.grant));
-  taken_ |= use.Taken();
+  Include(use);
+  if (!overlapping_) return;
+  for (const auto& [uid, other] : by_uid_) Include(other);
+}
+
+void Holdings::Include(const Use& use) {
+  const CpuSet taken = use.Taken();
+  taken_ |= taken;
+  if (use.holders > 0) in_use_ |= taken;
 }
 
 }  // namespace dra_cpu::runtime

@@ -40,6 +40,9 @@ class Holdings {
 
   const CpuSet& taken() const { return taken_; }
 
+  // Those of claims that have a container now.
+  const CpuSet& in_use() const { return in_use_; }
+
  private:
   struct Use {
     const state::Claim* claim = nullptr;
@@ -50,10 +53,13 @@ class Holdings {
   };
 
   void CountHolder(const HeldGrant& held, int change);
+  void Include(const Use& use);
 
   std::unordered_map<std::string_view, Use> by_uid_;
   std::unordered_multimap<std::string_view, HeldGrant> by_token_;
   CpuSet taken_;
+  CpuSet in_use_;
+  bool overlapping_ = false;  // Two fixed claims can, if one was adopted. It is then stranded.
 };
 
 }  // namespace dra_cpu::runtime

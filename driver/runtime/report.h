@@ -15,8 +15,10 @@ struct ContainerReport {
   std::string cgroups_path;  // As the runtime gives it.
   bool running = false;
   std::vector<std::string> claim_uids;
-  CpuSet exclusive;  // Empty for a plain container.
-  CpuSet wanted;     // Its whole cpuset.
+  CpuSet exclusive;         // Empty for a plain container.
+  CpuSet wanted;            // Its whole cpuset.
+  bool lost_claim = false;  // It was created with a claim that the ledger no longer has.
+  bool held_back = false;   // The update to `wanted` is in no hurry, and has not been sent yet.
 };
 
 // What the NRI plugin knows at one moment.

@@ -35,4 +35,10 @@ bool TakesUnsolicitedUpdates(std::string_view nri_version) {
   return version > kFixed || (version == kFixed && !prerelease);
 }
 
+bool RegistrationCanStall(std::string_view runtime_name, std::string_view runtime_version) {
+  const VersionNumbers version = ConsumeVersion(runtime_version);
+  return runtime_name == "containerd" &&
+         version >= (version[0] < 2 ? VersionNumbers{1, 7, 26} : VersionNumbers{2, 0, 3});
+}
+
 }  // namespace dra_cpu::runtime

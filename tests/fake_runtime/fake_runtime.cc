@@ -147,8 +147,9 @@ class FakeRuntime::Impl {
     if (!registration) return;
     if (registration->plugin_idx().size() != 2) Violation("an index that is not two digits");
     nri::ConfigureRequest configure;
-    configure.set_runtime_name("fake");
-    configure.set_runtime_version("v1");
+    configure.set_runtime_name(options.containerd_version.empty() ? "fake" : "containerd");
+    configure.set_runtime_version(options.containerd_version.empty() ? "v1"
+                                                                     : options.containerd_version);
     configure.set_nri_version(options.nri_version);
     const auto payload = peer->Call("Configure", configure);
     nri::ConfigureResponse configured;

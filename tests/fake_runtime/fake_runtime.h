@@ -57,6 +57,8 @@ struct FakeRuntimeOptions {
   // UpdateContainers is allowed.
   std::string nri_version;
 
+  std::string containerd_version;  // If set, it introduces itself as that containerd.
+
   size_t containers_per_synchronize = 1000;  // A longer list is split.
 
   // Far above containerd's 2 s, so that a busy machine fails no test.

@@ -5,6 +5,7 @@
 #include <random>
 #include <thread>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tests/cluster/harness/cluster.h"
 
@@ -49,6 +50,38 @@ TEST_CASE("Plain pods that start while claims come and go end up off the claimed
     ++seen;
   }
   CHECK(seen == started.size());
+}
+
+// A flush would queue behind the stop, and every start behind the flush.
+TEST_CASE("A pod with a claim starts while another sits out its grace period", "[runtime]") {
+  Cluster cluster;
+  const Words stubborn = {"sh", "-c",
+                          "trap 'touch /tmp/told' TERM; until [ -e /tmp/go ]; do sleep 0.2; done"};
+  cluster.Start(Pod{.name = "stubborn",
+                    .containers = {{.command = stubborn}},
+                    .patch = R"({"terminationGracePeriodSeconds": 150})"});
+  cluster.Kubectl({"delete", "pod/stubborn", "--wait=false"});
+  Await("the stop", [&] {
+    return absl::StrContains(cluster.Inspect("stubborn", "ls /proc/$pid/root/tmp"), "told");
+  });
+
+  cluster.Start(PodWith("pinned", {}));
+  CHECK(cluster.CpusOf("stubborn") == cluster.Online() - cluster.CpusOf("pinned"));
+  cluster.Inspect("stubborn", "touch /proc/$pid/root/tmp/go");
+  cluster.Kubectl({"wait", "--for=delete", "pod/stubborn"});
+}
+
+TEST_CASE("A sidecar and the application share a claim after its init container") {
+  Cluster cluster;
+  Pod pod = PodWith("layers", {});
+  pod.init_containers = {{.name = "init", .command = {"true"}},
+                         {.name = "sidecar", .patch = R"({"restartPolicy": "Always"})"}};
+  cluster.Start({pod, Pod{.name = "plain"}});
+  const CpuSet held = state::HeldCpus(cluster.Ledger());
+  cluster.RestartContainer("layers");
+  CHECK(cluster.CpusOf("layers") == held);
+  CHECK(cluster.CpusOf("layers", "sidecar") == held);
+  CHECK(cluster.SettledCpus("plain", cluster.Online() - held) == cluster.Online() - held);
 }
 
 // Even rounds start a holder and a plain pod, and odd ones delete them.

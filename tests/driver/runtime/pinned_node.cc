@@ -29,6 +29,7 @@ PinnedNode::PinnedNode(NodeSetup node_setup)
                .cpus = MakeMachine(setup.shape).online,
                .host_root = setup.readable_cgroups ? paths.host_root : "",
                .nri_version = setup.nri_version,
+               .containerd_version = setup.containerd_version,
                .containers_per_synchronize = setup.containers_per_synchronize}) {
   spdlog::set_level(spdlog::level::off);
   SetMachine(MakeMachine(setup.shape));

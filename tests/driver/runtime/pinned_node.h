@@ -32,6 +32,7 @@ struct NodeSetup {
   Shape shape = {.sockets = 2, .cores_per_l3 = 4};  // CPUs 0-3 and 4-7; the floor is CPU 0.
   Config config = {.mixed_shared_set = MixedSharedSet::kPool};
   std::string nri_version;
+  std::string containerd_version;
   bool readable_cgroups = true;
   size_t containers_per_synchronize = 1000;
 };

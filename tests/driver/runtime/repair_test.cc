@@ -30,6 +30,31 @@ SCENARIO("A change that no event carries is flushed in the way the runtime can t
   CHECK(node.runtime.Inspect("plain").updates == 2);
 }
 
+TEST_CASE("Registering can stall containerd from 1.7.26 and 2.0.3") {
+  for (const char* safe : {"1.7.24~ds1", "v1.7.25", "v2.0.2", ""}) {
+    CHECK_FALSE(runtime::RegistrationCanStall("containerd", safe));
+  }
+  for (const char* unsafe : {"v1.7.26", "2.0.3", "2.1.9+ds1", "v2.1.4-k3s1"}) {
+    CHECK(runtime::RegistrationCanStall("containerd", unsafe));
+  }
+  CHECK_FALSE(runtime::RegistrationCanStall("cri-o", "1.34.0"));
+}
+
+SCENARIO("Where registering can stall the runtime, a pod's ordinary life needs no flush") {
+  PinnedNode node({.containerd_version = "v2.1.4"});
+  node.Run({.id = "plain"});
+  node.Prepare(ClaimOf("db", "4-5"));
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));  // The sandbox is being made.
+  node.Run(HolderOf("db", "holder"));
+  CHECK(node.runtime.CpusOf("plain") == Cpus("0-3,6-7"));
+  CHECK(node.runtime.synchronizations() == 1);
+
+  AND_THEN("a move is still flushed") {
+    node.Prepare(ClaimOf("db", "6-7"));
+    CHECK(node.Reaches("holder", "6-7"));
+  }
+}
+
 SCENARIO("An update that a creation or a start would lose is delivered afterwards") {
   PinnedNode node(
       {.nri_version = GENERATE("", "v0.12.1"), .readable_cgroups = GENERATE(true, false)});
@@ -154,18 +179,26 @@ SCENARIO("Missing and late events do no harm") {
   }
 }
 
-SCENARIO("An update that the runtime fails to apply is repeated, but not for ever") {
+SCENARIO("An update that the runtime fails to apply is repeated, and later rides on replies") {
   PinnedNode node({.nri_version = GENERATE("", "v0.12.1")});
   node.Prepare(ClaimOf("db", "4"));
-  node.Run(HolderOf("db", "hopeless"));
+  node.Run(HolderOf("db", "stuck"));
   node.Run({.id = "unlucky"});
   node.runtime.FailUpdates("unlucky", 1);
-  node.runtime.FailUpdates("hopeless", 1000);
+  node.runtime.FailUpdates("stuck", 1000);
   node.Prepare(ClaimOf("db", "5"));
   CHECK(node.Reaches("unlucky", "0-4,6-7"));
-  // The live files follow the ledger once the driver has given up on the cgroup.
-  CHECK(Eventually([&] { return node.LiveFile("hopeless", "cpuset") == "5\n"; }));
-  CHECK(node.runtime.Inspect("hopeless").updates == 4);
+  REQUIRE(Eventually([&] { return node.runtime.Inspect("stuck").updates >= 4; }));
+  CHECK_FALSE(Eventually([&] { return node.LiveFile("stuck", "cpuset") != "4\n"; },
+                         std::chrono::milliseconds(1500)));
+
+  node.runtime.FailUpdates("stuck", 0);
+  int events = 0;
+  CHECK(Eventually([&] {
+    node.Run({.id = std::to_string(++events)});
+    return node.runtime.CpusOf("stuck") == Cpus("5");
+  }));
+  CHECK(Eventually([&] { return node.LiveFile("stuck", "cpuset") == "5\n"; }));
 }
 
 SCENARIO("One reply moves 500 containers") {
