@@ -179,6 +179,20 @@ Report Daemon::Describe() const {
     report.warnings.push_back(absl::StrFormat(
         "claim %s %s", snapshot->ledger.at(uid)->ref.ToString(), DescribeStranding(lost)));
   }
+  if (const CpuSet both = report.runtime.pool & report.floor & state::HeldCpus(snapshot->ledger);
+      !both.empty()) {
+    report.warnings.push_back(absl::StrFormat(
+        "containers without a claim share the claimed CPUs %s, as no other CPU is left for them; "
+        "end a claim, or reserve fewer CPUs",
+        both.ToString()));
+  }
+  for (const runtime::ContainerReport& container : report.runtime.containers) {
+    if (!container.lost_claim) continue;
+    report.warnings.push_back(absl::StrFormat(
+        "container %s of pod %s has lost its claim's CPUs, and runs on the shared pool; recreate "
+        "the pod",
+        container.name, container.pod.ToString()));
+  }
   return report;
 }
 

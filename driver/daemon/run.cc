@@ -34,8 +34,13 @@ absl::Status InstallLauncher(Disk& disk, const std::filesystem::path& from, cons
   ASSIGN_OR_RETURN(
       const std::string program,
       Within("dra-cpu-exec must be installed beside dra-cpu", ReadFile(from, kMaxBytes)));
-  if (ReadFile(paths.launcher(), kMaxBytes).value_or("") == program) return absl::OkStatus();
-  return disk.Replace(paths.launcher(), program, 0755);
+  const std::string installed = ReadFile(paths.launcher(), kMaxBytes).value_or("");
+  if (installed == program) return absl::OkStatus();
+  absl::Status status = disk.Replace(paths.launcher(), program, 0755);
+  if (status.ok() || installed.empty()) return status;
+  // An upgrade on a full disk must not keep containers from being pinned.
+  spdlog::warn("keeping the old dra-cpu-exec until the next start: {}", Message(status));
+  return absl::OkStatus();
 }
 
 // Starts to read the machine on another thread, since setting up TLS takes about as long.

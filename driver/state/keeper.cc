@@ -97,6 +97,10 @@ absl::Status Keeper::SetMachine(const Machine& machine) {
 absl::Status Keeper::Tidy() {
   std::unique_lock lock(change_mutex_);
   absl::Status status;
+  if (store_.WasDisturbed()) {
+    status.Update(store_.Restore(snapshot_->ledger));
+    unsynced_ = true;
+  }
   if (unsettled_) status.Update(Resettle());
   if (files_stale_) {
     const absl::Status reconciled = store_.Reconcile(machine_, snapshot_->ledger);

@@ -50,7 +50,8 @@ class Keeper {
   // Follows CPUs or memory that went online or offline.
   absl::Status SetMachine(const Machine& machine);
 
-  // Does what changes leave for later: syncs the ledger, and retries what the disk refused.
+  // Does what changes leave for later: syncs the ledger, and retries what the disk refused. Also
+  // restores a ledger that something else has removed or damaged.
   absl::Status Tidy();
 
  private:

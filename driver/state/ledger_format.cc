@@ -153,6 +153,9 @@ absl::StatusOr<Ledger> DecodeLedger(std::string_view text) {
 absl::StatusOr<Ledger> ReadLedger(const std::filesystem::path& path) {
   const absl::StatusOr<std::string> text = ReadFile(path, kMaxLedgerBytes);
   if (absl::IsNotFound(text.status())) return text.status();
+  if (absl::IsPermissionDenied(text.status())) {
+    return absl::PermissionDeniedError(Message(text.status()) + "; run this as root");
+  }
   if (!text.ok()) return absl::DataLossError(text.status().message());
   return Within(path.native(), DecodeLedger(*text));
 }

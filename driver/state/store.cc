@@ -40,13 +40,9 @@ bool IsOwnSpec(const fs::path& path) {
 }  // namespace
 
 absl::StatusOr<Ledger> Store::Load() {
-  absl::StatusOr<Ledger> stored = ReadLedger(paths_.ledger());
-  if (absl::IsDataLoss(stored.status())) {
-    spdlog::error("{}", Message(stored.status()));
-    RETURN_IF_ERROR(AsDiskFault(SetAside()));
-  } else if (!absl::IsNotFound(stored.status())) {
-    return stored;
-  }
+  stamp_ = LedgerStamp();
+  absl::StatusOr<Ledger> stored = ReadOrSetAside();
+  if (!absl::IsNotFound(stored.status())) return stored;
 
   ASSIGN_OR_RETURN(const auto specs, ReadCpuSpecs(paths_.cdi_dir));
   Ledger rebuilt;
@@ -58,6 +54,30 @@ absl::StatusOr<Ledger> Store::Load() {
   if (!rebuilt.empty()) spdlog::warn("rebuilt the ledger from {} CDI specs", rebuilt.size());
   RETURN_IF_ERROR(Commit(rebuilt));
   return rebuilt;
+}
+
+bool Store::WasDisturbed() const { return LedgerStamp() != stamp_; }
+
+absl::Status Store::Restore(const Ledger& ledger) {
+  const absl::Status found = ReadOrSetAside().status();
+  if (!absl::IsNotFound(found)) RETURN_IF_ERROR(found);
+  spdlog::warn("something else removed or changed {}; writing it again", paths_.ledger().native());
+  return Commit(ledger);
+}
+
+Store::Stamp Store::LedgerStamp() const {
+  std::error_code missing;  // Both calls then give values that no file has.
+  return {fs::last_write_time(paths_.ledger(), missing), fs::file_size(paths_.ledger(), missing)};
+}
+
+// Returns NotFound if there is no ledger, or no longer one.
+absl::StatusOr<Ledger> Store::ReadOrSetAside() {
+  absl::StatusOr<Ledger> stored = ReadLedger(paths_.ledger());
+  if (!absl::IsDataLoss(stored.status()) && !absl::IsPermissionDenied(stored.status()))
+    return stored;
+  spdlog::error("{}", Message(stored.status()));
+  RETURN_IF_ERROR(AsDiskFault(SetAside()));
+  return absl::NotFoundError("the ledger has been set aside");
 }
 
 absl::Status Store::SetAside() {
@@ -76,6 +96,7 @@ absl::Status Store::Commit(const Ledger& ledger) {
   UniqueFd old(open(paths_.ledger().c_str(), O_PATH | O_CLOEXEC));
   RETURN_IF_ERROR(
       AsDiskFault(disk_.Replace(paths_.ledger(), encoder_.Encode(ledger), kSecretMode)));
+  stamp_ = LedgerStamp();
   closing_ = std::async([old = std::move(old)]() mutable { old = {}; });
   return absl::OkStatus();
 }

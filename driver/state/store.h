@@ -27,6 +27,12 @@ class Store {
   // The one step that makes a change count. It does not wait for the device; see Sync().
   absl::Status Commit(const Ledger& ledger);
 
+  // Whether something else has removed or rewritten the ledger since it was loaded or committed.
+  bool WasDisturbed() const;
+
+  // Commits over a disturbed ledger, treating one that is damaged or newer as Load() does.
+  absl::Status Restore(const Ledger& ledger);
+
   // Makes the last commit survive a power cut. May run beside other calls.
   absl::Status Sync() const;
 
@@ -37,12 +43,17 @@ class Store {
   absl::Status Reconcile(const Machine& machine, const Ledger& ledger);
 
  private:
+  using Stamp = std::pair<std::filesystem::file_time_type, uintmax_t>;
+
+  Stamp LedgerStamp() const;
+  absl::StatusOr<Ledger> ReadOrSetAside();
   absl::Status SetAside();
   absl::Status RemoveLeftovers(const Ledger& ledger);
 
   Disk& disk_;
   Paths paths_;
   LedgerEncoder encoder_;
+  Stamp stamp_;
   std::future<void> closing_;
 };
 

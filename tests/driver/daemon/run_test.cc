@@ -66,5 +66,17 @@ TEST_CASE("A second daemon waits for the lock, then takes over and stops cleanly
   CHECK_FALSE(exists(node.paths().registration_socket()));
 }
 
+TEST_CASE("An upgrade that cannot replace the launcher keeps the old one, and serves") {
+  const TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
+  WriteText(node.paths().launcher(), "the old program");
+  std::filesystem::create_directory(node.paths().launcher().native() + ".tmp");  // In the way.
+  const daemon::RunOptions options = OptionsFor(node);
+  const std::jthread running([&](const std::stop_token& stop) {
+    daemon::Run(options, stop).IgnoreError();
+  });  // See below.
+  CHECK(Eventually([&] { return daemon::FetchReport(node.paths().report_socket()).ok(); }));
+  CHECK(ReadText(node.paths().launcher()) == "the old program");
+}
+
 }  // namespace
 }  // namespace dra_cpu::testing

@@ -69,5 +69,15 @@ TEST_CASE("A newly configured floor gets its CPUs from the claim that held them"
   CHECK_FALSE(node.runtime.CpusOf("a").Intersects(held));
 }
 
+TEST_CASE("A floor that has to be on a claim's CPU is reported") {
+  TestNode node;
+  node.Launch("a", {{"cpudevmachine", 15}});
+  node.settings.config.reserved_cpus = {0};
+  Must(node.Start());
+  const std::vector<std::string> warnings = node.daemon().Describe().warnings;
+  REQUIRE_FALSE(warnings.empty());
+  CHECK_THAT(warnings.back(), Catch::Contains("without a claim share the claimed CPUs 1,"));
+}
+
 }  // namespace
 }  // namespace dra_cpu::testing

@@ -54,6 +54,42 @@ TEST_CASE("A ledger from a newer release is refused, and nothing is touched") {
   CHECK_FALSE(node.CdiEnv("dra.cpu/cpus=uid-a_cpus").empty());
 }
 
+SCENARIO("A running daemon restores a ledger that something else has spoiled") {
+  TestNode node;
+  node.Launch("a", {{}});
+  const std::filesystem::path path = node.paths().ledger();
+  const std::string ledger = ReadText(path);
+  const auto is_restored = [&] { return ReadFile(path, 1 << 20).value_or("") == ledger; };
+
+  WHEN("it is removed") {
+    remove(path);
+    CHECK(Eventually(is_restored));
+  }
+  WHEN("it is damaged") {
+    Must(Disk().Replace(path, "damage"));
+    CHECK(Eventually(is_restored));
+    CHECK(ReadText(node.paths().plugin_dir() / "ledger.json.damaged-1") == "damage");
+  }
+  WHEN("it is from a newer release") {
+    Must(Disk().Replace(path, R"({"version":2})"));
+    CHECK(Eventually([&] { return node.Problem("state").find("version 2") != std::string::npos; }));
+    CHECK(ReadText(path) == R"({"version":2})");
+  }
+}
+
+TEST_CASE("A container whose grant was lost with both ledger and specs is named") {
+  TestNode node;
+  node.Launch("a", {{}});
+  node.StartContainer({.id = "plain"});
+  node.Stop();
+  remove(node.paths().ledger());
+  remove_all(node.paths().cdi_dir);
+  Must(node.Start());
+  const std::vector<std::string> warnings = node.daemon().Describe().warnings;
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0], Catch::Contains("container a ") && Catch::Contains("recreate the pod"));
+}
+
 TEST_CASE("A grant is collected only when its claim is gone and it has no container") {
   TestNode node;
   for (const char* claim : {"deleted", "deallocated", "replaced", "alive", "still-running"}) {
