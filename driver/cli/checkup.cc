@@ -38,6 +38,7 @@ Check CheckDaemon(const Findings& found) {
 
 Check CheckMachine(const Findings& found) {
   if (!found.layout.ok()) return {"machine", Result::kFailed, Message(found.layout)};
+  if (!found.layout_warning.empty()) return {"machine", Result::kWarning, found.layout_warning};
   return {"machine", Result::kOk, "sysfs is readable, and any --config fits it"};
 }
 

@@ -34,6 +34,7 @@ struct Findings {
   Paths paths;
   absl::StatusOr<daemon::Report> report;
   absl::Status layout;  // Of reading the machine and applying the configuration to it.
+  std::string layout_warning;
   absl::Status cpu_manager_policy;
   absl::StatusOr<size_t> ledger_claims;
   std::vector<CpusetReading> cpusets;

@@ -105,18 +105,23 @@ std::optional<Obstacle> ObstacleTo(const Demand& demand, const std::vector<Json>
       "it needs %d CPUs from %s of class %s", demand.cpus_each,
       demand.devices == 1 ? "one device" : absl::StrFormat("each of %d devices", demand.devices),
       name);
-  const char* or_wider =
-      LevelOfClass(*FindClass(classes, name)) == "machine" ? "" : ", or use class machine.dra.cpu";
+  const auto or_wider = [&](int64_t DeviceRoom::* measure) {
+    const bool fits = BestNodeFor({.class_name = "machine.dra.cpu"}, nodes, measure).cpus >=
+                      demand.devices * demand.cpus_each;
+    return fits ? ", or use class machine.dra.cpu" : "";
+  };
   if (biggest.cpus < demand.cpus_each) {
     return Obstacle{
         absl::StrFormat("%s, and the largest has %d (on %s)", wanted, biggest.cpus, biggest.name),
-        absl::StrFormat("waiting will not help: ask for fewer CPUs%s", or_wider)};
+        absl::StrFormat("waiting will not help: ask for fewer CPUs%s",
+                        or_wider(&DeviceRoom::total))};
   }
   const BestNode freest = BestNodeFor(demand, nodes, &DeviceRoom::largest);
   if (freest.cpus >= demand.cpus_each) return std::nullopt;
   return Obstacle{
       absl::StrFormat("%s, and the most free now is %d (on %s)", wanted, freest.cpus, freest.name),
-      absl::StrFormat("wait for other claims to end, or ask for fewer CPUs%s", or_wider)};
+      absl::StrFormat("wait for other claims to end, or ask for fewer CPUs%s",
+                      or_wider(&DeviceRoom::largest))};
 }
 
 // The fewest CPUs that can satisfy a request.

@@ -17,7 +17,7 @@ namespace {
 std::vector<CpusetReading> ReadCpusets(const Paths& paths, const runtime::Report& report) {
   std::vector<CpusetReading> readings;
   for (const runtime::ContainerReport& container : report.containers) {
-    if (!container.running || container.wanted.empty()) continue;
+    if (!container.running || container.wanted.empty() || container.held_back) continue;
     readings.push_back({.id = container.id,
                         .name = container.pod.ToString() + "/" + container.name,
                         .wanted = container.wanted,
@@ -34,11 +34,13 @@ void ReadSettledCpusets(Findings& found) {
   });
 }
 
-absl::Status TryLayout(const Arguments& arguments, Pinning& pinning) {
+absl::Status TryLayout(const Arguments& arguments, Findings& found) {
   ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments.config));
-  pinning = config.pinning;
+  found.configured_pinning = config.pinning;
   ASSIGN_OR_RETURN(Machine machine, ReadMachine(arguments.paths.host_root, config.memory_nodes));
-  return state::MakeLayout(std::move(machine), config).status();
+  ASSIGN_OR_RETURN(const auto layout, state::MakeLayout(std::move(machine), config));
+  found.layout_warning = state::LayoutWarning(*layout);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<size_t> CountLedgerClaims(const Paths& paths) {
@@ -58,7 +60,7 @@ Findings ExamineNode(const Arguments& arguments) {
       .has_nri_socket = fs::is_socket(paths.nri_socket, absent),
       .has_plugin_registry = fs::is_directory(paths.registration_socket().parent_path(), absent),
       .has_registration_socket = fs::is_socket(paths.registration_socket(), absent)};
-  found.layout = TryLayout(arguments, found.configured_pinning);
+  found.layout = TryLayout(arguments, found);
   if (found.report.ok() && found.report->runtime.connected) ReadSettledCpusets(found);
   return found;
 }

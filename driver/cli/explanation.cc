@@ -107,6 +107,10 @@ Obstacle AbsentClaim(const PodClaim& claim) {
 
 std::vector<Obstacle> ObstaclesToScheduling(const PodFacts& facts) {
   std::vector<Obstacle> obstacles;
+  for (const Json& gate : At(facts.pod, "spec", "schedulingGates")) {
+    obstacles.push_back({"it has the scheduling gate " + TextAt(gate, "name"),
+                         "wait for the controller that set it, or remove it"});
+  }
   std::vector<Json> unallocated;
   for (const PodClaim& claim : facts.claims) {
     if (claim.object.is_null()) {
@@ -146,13 +150,7 @@ Obstacle FailedPrepare(const std::string& message, const std::string& node) {
   return {message, "if that is about dra.cpu, run dra-cpu doctor on node " + node};
 }
 
-std::vector<Obstacle> ObstaclesToStarting(const Json& pod, const EventsByReason& events) {
-  // The kubelet prepares claims before it makes the sandbox, so with one the failure is history.
-  const bool prepared = TextAt(PodCondition(pod, "PodReadyToStartContainers"), "status") == "True";
-  if (const auto failure = events.find("FailedPrepareDynamicResources");
-      failure != events.end() && !prepared) {
-    return {FailedPrepare(TextAt(failure->second, "message"), TextAt(pod, "spec", "nodeName"))};
-  }
+std::vector<Obstacle> WaitingContainers(const Json& pod) {
   std::vector<Obstacle> obstacles;
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const Json& container : At(pod, "status", list)) {
@@ -166,12 +164,37 @@ std::vector<Obstacle> ObstaclesToStarting(const Json& pod, const EventsByReason&
   return obstacles;
 }
 
+std::vector<Obstacle> ObstaclesToStarting(const Json& pod, const EventsByReason& events) {
+  // The kubelet prepares claims before it makes the sandbox, so with one the failure is history.
+  const bool prepared = TextAt(PodCondition(pod, "PodReadyToStartContainers"), "status") == "True";
+  if (const auto failure = events.find("FailedPrepareDynamicResources");
+      failure != events.end() && !prepared) {
+    return {FailedPrepare(TextAt(failure->second, "message"), TextAt(pod, "spec", "nodeName"))};
+  }
+  return WaitingContainers(pod);
+}
+
+bool IsTerminating(const Json& pod) {
+  return !TextAt(pod, "metadata", "deletionTimestamp").empty() &&
+         !TextAt(pod, "spec", "nodeName").empty();
+}
+
+Obstacle AwaitedUnprepare(const Json& pod) {
+  return {"it is terminating, and the kubelet cannot finish it without its claims' drivers",
+          "if this outlasts its grace period, run dra-cpu doctor on node " +
+              TextAt(pod, "spec", "nodeName")};
+}
+
 std::vector<Obstacle> ObstaclesOf(const PodFacts& facts, const Json& allocations,
                                   const EventsByReason& events) {
   std::vector<Obstacle> obstacles;
-  if (TextAt(facts.pod, "status", "phase") == "Pending") {
+  if (IsTerminating(facts.pod)) {
+    if (!facts.claims.empty()) obstacles.push_back(AwaitedUnprepare(facts.pod));
+  } else if (TextAt(facts.pod, "status", "phase") == "Pending") {
     obstacles = ObstaclesToScheduling(facts);
     if (obstacles.empty()) obstacles = ObstaclesToStarting(facts.pod, events);
+  } else {
+    obstacles = WaitingContainers(facts.pod);
   }
   for (const Json& allocation : allocations) {
     if (!At(allocation, "containers").empty()) continue;

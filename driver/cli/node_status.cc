@@ -33,8 +33,10 @@ std::vector<Holder> HoldersOf(const NodeStatus& status) {
   std::vector<Holder> holders;
   for (const auto& [uid, claim] : status.ledger) {
     Holder holder{.claim = claim.get(), .cpus = claim->cpus(), .containers = containers[uid]};
-    for (const state::ObjectRef& pod : claim->pods) holder.pods.insert(pod.name);
     for (const auto* container : holder.containers) holder.pods.insert(container->pod.name);
+    if (holder.pods.empty()) {  // Those that it was prepared for may have gone since.
+      for (const state::ObjectRef& pod : claim->pods) holder.pods.insert(pod.name);
+    }
     holders.push_back(std::move(holder));
   }
   std::ranges::stable_sort(holders, {}, [](const Holder& holder) {

@@ -107,7 +107,8 @@ TEST_CASE("`doctor` compares what the daemon wants with the cgroups") {
        .cgroups_path = "/pods/a",
        .running = true,
        .wanted = {2, 3}},
-      {.id = "b", .name = "stopped", .cgroups_path = "/pods/a", .wanted = {0}}};
+      {.id = "b", .name = "stopped", .cgroups_path = "/pods/a", .wanted = {0}},
+      {.id = "c", .cgroups_path = "/pods/a", .running = true, .wanted = {0}, .held_back = true}};
   const auto server =
       Must(daemon::ServeReport(arguments.paths.report_socket(), [&] { return report; }));
   std::ostringstream out;

@@ -100,10 +100,18 @@ TEST_CASE_METHOD(ExplainedPod, "explain says why a pod has no node") {
   SECTION("too large") {
     Ask("numa.dra.cpu", 5);
     CHECK_THAT(Text(), Contains("the largest has 4 (on worker)") && Contains("will not help"));
+    CHECK_THAT(Text(), Contains("machine.dra.cpu"));
+    Ask("numa.dra.cpu", 64);
+    CHECK_THAT(Text(), !Contains("machine.dra.cpu"));
+  }
+  SECTION("gated") {
+    pod["spec"]["schedulingGates"][0]["name"] = "example.com/quota";
+    CHECK_THAT(Text(), Contains("scheduling gate example.com/quota"));
   }
   SECTION("no room now") {
     cluster.claims.push_back(SampleAllocation({SampleResult("machine", 15)}));
     CHECK_THAT(Text(), Contains("the most free now is 1 (on worker)") && Contains("wait for"));
+    CHECK_THAT(Text(), !Contains("machine.dra.cpu"));
   }
   SECTION("requests that only fit apart") {
     Ask("machine.dra.cpu", 15, 1);
@@ -165,6 +173,16 @@ TEST_CASE_METHOD(ExplainedPod, "explain shows where a running pod's CPUs are") {
   pod["status"]["phase"] = "Succeeded";
   CHECK_THAT(Text(), Contains("has finished"));
   CHECK_THAT(ErrorOf(cli::GatherPodFacts(*this, "other", "db")), Contains("pass -n NAMESPACE"));
+}
+
+TEST_CASE_METHOD(ExplainedPod, "explain says why a pod that has started is stuck") {
+  Schedule();
+  pod["status"]["phase"] = "Running";
+  pod["status"]["containerStatuses"][0] = R"({"name": "app",
+      "state": {"waiting": {"reason": "CrashLoopBackOff", "message": "back-off 10s"}}})"_json;
+  CHECK_THAT(Text(), Contains("container app: CrashLoopBackOff"));
+  pod["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z";
+  CHECK_THAT(Text(), Contains("it is terminating") && Contains("doctor on node worker"));
 }
 
 }  // namespace

@@ -38,7 +38,8 @@ cli::NodeStatus BusyNodeStatus() {
   status.machine.isolated = Cpus("14-15");
   HoldCpus(status.ledger, "db", {allocator::Level::kNuma, 1}, Cpus("8-10"));
   HoldCpus(status.ledger, "web", {}, Cpus("4-5"));
-  status.containers = {{.pod = {"default", "backup"}, .name = "dump", .claim_uids = {"uid-db"}}};
+  status.containers = {{.pod = {"default", "backup"}, .name = "dump", .claim_uids = {"uid-db"}},
+                       {.pod = {"default", "db"}, .name = "main", .claim_uids = {"uid-db"}}};
   return status;
 }
 
@@ -58,6 +59,12 @@ A-z claimed (5)  . pool (7)  + floor (1)  # reserved (1)  ~ isolated (2)
 A  default/web-cpus  web         machine  4-5
 B  default/db-cpus   backup, db  numa 1   8-10
 )");
+}
+
+TEST_CASE("`status` leaves out a pod that no longer shares a claim") {
+  cli::NodeStatus status = BusyNodeStatus();
+  status.containers.pop_back();
+  CHECK_THAT(DrawnStatus(status), Catch::Contains("default/db-cpus   backup  numa 1"));
 }
 
 TEST_CASE("Colour changes nothing else in `status`") {
