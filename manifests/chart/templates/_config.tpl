@@ -22,20 +22,30 @@
 
 {{/* The driver's configuration file. */}}
 {{- define "dra-cpu.config" -}}
+{{- $given := .Values.driverConfig | default dict }}
 {{- include "dra-cpu.checkForeignSettings" (dict "prefix" "" "settings" .Values) }}
 {{- include "dra-cpu.checkForeignSettings" (dict "prefix" "args." "settings" .Values.args) }}
 {{- include "dra-cpu.checkForeignSettings" (dict "prefix" "driverConfig." "settings" .Values.driverConfig) }}
 {{- if .Values.deviceClass }}
   {{- fail "deviceClass: use deviceClasses.create, or deviceClasses.createDefault for the class dra.cpu alone" }}
 {{- end }}
+{{- if eq (toString $given.allocator) "cpumanager" }}{{ $given = omit $given "allocator" }}{{ end }}
 {{- range $key, $instead := dict "bindAddress" "healthzPort" "kubeletRootDir" "kubeletRootDir, at the top of the values" "fullPhysicalCPUsOnly" "driverConfig.wholeCores" "allocator" "the claim parameter cpuConfig.cpuset where a claim needs particular CPUs" }}
-  {{- if hasKey $.Values.driverConfig $key }}
+  {{- if hasKey $given $key }}
     {{- fail (printf "driverConfig.%s: remove it, and use %s" $key $instead) }}
   {{- end }}
 {{- end }}
 {{- /* What passed the checks asks for what the driver does anyway. */}}
-{{- $config := omit .Values.driverConfig "cpuDeviceMode" "groupBy" "exposePCIeRoots" "hostnameOverride" "kubeconfig" "sysfsOverlay" }}
-{{- $reserved := get .Values.args "reservedCPUs" }}
+{{- $config := omit $given "cpuDeviceMode" "groupBy" "exposePCIeRoots" "hostnameOverride" "kubeconfig" "sysfsOverlay" }}
+{{- $known := list "reservedCPUs" "sharedCPUs" "wholeCores" "pinning" "mixedSharedSet" "memoryNodes" "publishNodeAllocatableResourceMapping" "apiVersion" }}
+{{- range $key, $_ := $config }}
+  {{- if not (has $key $known) }}
+    {{- $near := list }}
+    {{- range $known }}{{ if hasPrefix (lower $key | trunc 3) (lower .) }}{{ $near = append $near . }}{{ end }}{{ end }}
+    {{- fail (printf "driverConfig.%s is unknown; did you mean %s?" $key (join " or " ($near | default $known))) }}
+  {{- end }}
+{{- end }}
+{{- $reserved := get (.Values.args | default dict) "reservedCPUs" }}
 {{- if not (has (toJson $reserved) (list "\"\"" "null")) }}
   {{- if hasKey $config "reservedCPUs" }}
     {{- fail "args.reservedCPUs and driverConfig.reservedCPUs are one setting. Keep only the latter" }}
@@ -50,5 +60,5 @@
 
 {{/* Not empty if the driver uses NRI. YAML reads a bare off as false. */}}
 {{- define "dra-cpu.pins" -}}
-{{- if not (has (toString .Values.driverConfig.pinning) (list "off" "false")) }}true{{ end }}
+{{- if not (has (toString (.Values.driverConfig).pinning) (list "off" "false")) }}true{{ end }}
 {{- end }}

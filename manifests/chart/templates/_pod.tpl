@@ -40,8 +40,11 @@ volumes:
 
 {{- define "dra-cpu.container" -}}
 {{- $root := clean .Values.kubeletRootDir -}}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion -}}
+{{- /* A values file gives a number as a float, which would print as 2.0261225e+07. */ -}}
+{{- if kindIs "float64" $tag }}{{ $tag = int64 $tag }}{{ end -}}
 name: dra-cpu
-image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+image: {{ printf "%s:%v" .Values.image.repository $tag | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 # Every command reads these, so `kubectl exec ... dra-cpu status` needs no flags.

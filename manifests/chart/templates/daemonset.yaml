@@ -12,7 +12,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "dra-cpu.daemonLabels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "dra-cpu.daemonLabels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         checksum/config: {{ include "dra-cpu.config" . | sha256sum }}
         {{- with .Values.podAnnotations }}
@@ -30,7 +30,7 @@ spec:
         - --bind-address=:{{ .Values.healthzPort }}
         - --log-format={{ .Values.logFormat }}
         {{- /* 4 is dra-driver-cpu's everyday level. */}}
-        {{- if or .Values.verbose (gt (int .Values.args.logLevel) 4) }}
+        {{- if or .Values.verbose (gt (int (.Values.args).logLevel) 4) }}
         - -v
         {{- end }}
         {{- range .Values.extraArgs }}

@@ -1,4 +1,4 @@
-{{- if .Values.podMonitor.enabled }}
+{{- if (.Values.podMonitor).enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
@@ -14,7 +14,7 @@ spec:
     - {sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
     - {replacement: dra-cpu, targetLabel: job}
 {{- end }}
-{{- if .Values.alerts.enabled }}
+{{- if (.Values.alerts).enabled }}
 {{- $rules := (.Files.Get "alerts.yaml" | fromYaml) }}
 {{- if not (include "dra-cpu.pins" .) }}
   {{- $group := first $rules.groups }}

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "dra-cpu.metadata" . | nindent 2 }}
-  annotations: {{ toJson .Values.serviceAccount.annotations }}
+  annotations: {{ toJson (.Values.serviceAccount).annotations }}
 {{- if .Values.rbac.create }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,4 +1,5 @@
 #include "tests/cluster/harness/cluster.h"
+#include "tests/support/temp_dir.h"
 
 namespace dra_cpu::cluster {
 namespace {
@@ -54,6 +55,25 @@ TEST_CASE("Each of dra-driver-cpu's values works, or names its equivalent", "[ap
   for (const auto& [value, equivalent] : refusals) {
     CHECK_THAT(Render({"--set=" + value}).err, Contains(equivalent));
   }
+}
+
+TEST_CASE("Values files work as people write them, or say what is wrong", "[api]") {
+  const testing::TempDir dir;
+  const auto render = [&](const std::string& text) {
+    return Render({"--values", testing::WriteText(dir / "values.yaml", text)});
+  };
+  CHECK_THAT(render("driverConfig:\nargs:\npodLabels:\nserviceAccount:\nalerts:\n").Checked(),
+             Contains("kind: DaemonSet"));
+  CHECK_THAT(render("image: {tag: 20261225}").Checked(), Contains("dra-cpu:20261225\""));
+  CHECK_THAT(
+      render(R"(driverConfig: {wholeCores: "true", pinning: "", allocator: cpumanager})").Checked(),
+      Contains(R"(wholeCores: "true")"));
+  const std::map<std::string, std::string> refusals = {
+      {"driverConfig: {reservedCpus: 1}", "did you mean reservedCPUs?"},
+      {"driverConfig: {reservedCPUs: 0 1}", "reservedCPUs"},
+      {"driverConfig: {memoryNodes: {2: hbm}}", "soft-reserved"},
+      {"budgets:", "budgets"}};
+  for (const auto& [text, advice] : refusals) CHECK_THAT(render(text).err, Contains(advice));
 }
 
 TEST_CASE("A changed configuration rolls the daemon, and changes no claim's CPUs") {
