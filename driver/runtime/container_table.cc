@@ -160,6 +160,7 @@ void ContainerTable::FinishCall(bool succeeded) {
       RecordSent(entry, sent.resources, sent.phase);
     } else if (!Satisfies(entry.container.stored, sent.resources)) {
       entry.in_doubt = true;
+      entry.seen = {};
       Reconsider(entry);
     }
   }
@@ -186,7 +187,10 @@ void ContainerTable::Confirm(const Check& check) {
   if (found == entries_.end()) return;
   Entry& entry = found->second;
   if (check.publish) entry.published = check.assignment.split;
-  if (entry.wanted == check.assignment) entry.unverified = false;
+  if (entry.wanted == check.assignment) {
+    entry.unverified = false;
+    if (!check.cgroups_path.empty()) entry.failures = 0;
+  }
   Reconsider(entry);
 }
 
@@ -197,6 +201,7 @@ bool ContainerTable::Refute(const Check& check, const CpuSet& actual) {
   Entry& entry = *found->second;
   const bool harmless = entry.wanted.resources.cpus->Contains(actual) &&
                         actual.Contains(entry.wanted.split.exclusive);
+  entry.seen = actual;
   ++entry.failures;
   entry.in_doubt = entry.failures < kQuickAttempts || !harmless;
   entry.unverified = false;
@@ -259,6 +264,7 @@ ContainerTable::Entry& ContainerTable::Admit(Container container) {
     CpuSetRef& stored = entry.container.stored.cpus;
     if (stored->empty()) stored = *cgroup_cpus;  // It inherits its parent's.
     entry.in_doubt = *stored != *cgroup_cpus;
+    entry.seen = entry.in_doubt ? CpuSetRef(*cgroup_cpus) : CpuSetRef();
   }
   return entry;
 }
@@ -303,6 +309,7 @@ void ContainerTable::RecordSent(Entry& entry, const Resources& resources, Phase 
   stored.unlimited = stored.unlimited || resources.unlimited;
   ++entry.revision;
   entry.in_doubt = phase != Phase::kRunning;
+  entry.seen = {};
   entry.unverified = entry.container.phase == Phase::kRunning;
   Reconsider(entry);
 }
@@ -339,18 +346,23 @@ void ContainerTable::ReconsiderPool() {
 
 // For an entry that needs an update.
 ContainerTable::Urgency ContainerTable::UrgencyOf(const Entry& entry) const {
-  if (entry.failures >= kQuickAttempts) return Urgency::kRetry;
+  const bool harms = MayHarmHolder(entry);
+  if (entry.failures >= kQuickAttempts) return harms ? Urgency::kRetry : Urgency::kNone;
+  return harms ? Urgency::kPressing : Urgency::kRoutine;
+}
+
+// Whether the container may lack something of its own, or be on the CPUs of another's claim.
+bool ContainerTable::MayHarmHolder(const Entry& entry) const {
   const Resources& stored = entry.container.stored;
   const Assignment& wanted = entry.wanted;
   // An empty cpuset inherits all CPUs.
-  const bool unknown = entry.in_doubt || stored.cpus->empty();
-  if (unknown) return holdings_.in_use().empty() ? Urgency::kRoutine : Urgency::kPressing;
-  const bool has_its_own =
-      stored.cpus->Contains(wanted.split.exclusive) &&
-      Satisfies(stored, {stored.cpus, wanted.resources.mems, wanted.resources.unlimited});
-  const bool intrudes =
-      stored.cpus->CountCommon(holdings_.in_use()) > wanted.split.exclusive.size();
-  return has_its_own && !intrudes ? Urgency::kRoutine : Urgency::kPressing;
+  if (entry.seen->empty() && (entry.in_doubt || stored.cpus->empty())) {
+    return !holdings_.in_use().empty();
+  }
+  const CpuSet& cpus = entry.seen->empty() ? *stored.cpus : *entry.seen;
+  return !cpus.Contains(wanted.split.exclusive) ||
+         !Satisfies(stored, {stored.cpus, wanted.resources.mems, wanted.resources.unlimited}) ||
+         cpus.CountCommon(holdings_.in_use()) > wanted.split.exclusive.size();
 }
 
 // Holders come last, so that the others have left the CPUs that they move to. If not all fit in one

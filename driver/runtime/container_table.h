@@ -37,8 +37,8 @@ class ContainerTable {
 
   // How much the updates that wait matter, least first.
   enum class Urgency {
-    kNone,
-    kRetry,    // They have failed several times.
+    kNone,     // Any that wait keep failing and harm no holder, so replies alone carry them.
+    kRetry,    // They keep failing, and a holder suffers.
     kRoutine,  // No holder suffers while they wait.
     kPressing,
   };
@@ -98,6 +98,7 @@ class ContainerTable {
     Held held;
     Assignment wanted;
     bool in_doubt = false;    // The cgroup may not match the stored spec.
+    CpuSetRef seen;           // What the cgroup was found to have instead, since the last update.
     bool unverified = false;  // Nobody has looked at the cgroup since the last update.
     int failures = 0;         // Of the update to `wanted`.
     uint64_t revision = 0;    // Counts the changes to `container.stored`.
@@ -121,6 +122,7 @@ class ContainerTable {
   void Reconsider(Entry& entry);
   void ReconsiderPool();
   Urgency UrgencyOf(const Entry& entry) const;
+  bool MayHarmHolder(const Entry& entry) const;
   std::vector<ResourceUpdate> ListUpdates() const;
 
   const MixedSharedSet mixed_shared_set_;

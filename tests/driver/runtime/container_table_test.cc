@@ -77,17 +77,39 @@ SCENARIO("An update is pressing only while a holder suffers") {
   }
 }
 
+SCENARIO("A cgroup that is seen to differ is judged by what it has") {
+  runtime::ContainerTable table(SnapshotTaking("3"), MixedSharedSet::kPool);
+  table.Advance(RunningOn("holder", "3", {"secret-db-cpus"}));
+  runtime::Container plain = RunningOn("plain", "0-2");
+  plain.cgroup_cpus = Cpus("0-1");
+  table.Advance(plain);
+  CHECK(table.urgency() == Urgency::kRoutine);
+  plain.cgroup_cpus = Cpus("0-3");
+  table.Advance(plain);
+  CHECK(table.urgency() == Urgency::kPressing);
+}
+
 SCENARIO("An update that keeps failing is given up only if that harms nobody") {
-  const auto [actual, urgency] =
-      GENERATE(table<std::string, Urgency>({{"0-1", Urgency::kNone}, {"0-3", Urgency::kRetry}}));
-  runtime::ContainerTable containers(SnapshotTaking("3"), MixedSharedSet::kPool);
-  containers.Advance(RunningOn("plain", actual));
-  for (int attempt = 1; attempt <= 4; ++attempt) {
-    REQUIRE(OnlyUpdate(containers.TakeUpdates()) == "0-2");
-    const runtime::ContainerTable::Check check = containers.AwaitChores({}).checks.at(0);
-    CHECK(containers.Refute(check, Cpus(actual)) == (attempt == 4));
+  runtime::ContainerTable table(SnapshotTaking("3"), MixedSharedSet::kPool);
+  const auto fail_four_times = [&](std::string_view actual) {
+    table.Advance(RunningOn("plain", actual));
+    for (int attempt = 1; attempt <= 4; ++attempt) {
+      REQUIRE(OnlyUpdate(table.TakeUpdates()) == "0-2");
+      const runtime::ContainerTable::Check check = table.AwaitChores({}).checks.at(0);
+      CHECK(table.Refute(check, Cpus(actual)) == (attempt == 4));
+    }
+    CHECK(table.urgency() == Urgency::kNone);
+  };
+  WHEN("the container has less than the pool") {
+    fail_four_times("0-1");
+    CHECK(table.TakeUpdates().empty());
   }
-  CHECK(containers.urgency() == urgency);
+  WHEN("it is on a claim's CPU") {
+    fail_four_times("0-3");
+    table.Advance(RunningOn("holder", "3", {"secret-db-cpus"}));
+    CHECK(table.urgency() == Urgency::kRetry);
+    CHECK(OnlyUpdate(table.TakeUpdates()) == "0-2");
+  }
 }
 
 SCENARIO("CPUs that two fixed claims hold stay taken while either has a container") {

@@ -154,6 +154,12 @@ TEST_CASE("A session outlives an unknown method, but not a broken exchange") {
   SECTION("a reply that came too late") {
     CHECK_THAT(ErrorOf(runtime.Call("Synchronize", "", 1)), Catch::Contains("timeout"));
   }
+  SECTION("a list that never ends") {
+    std::string part = "\x18\x01";  // More follows.
+    for (int i = 0; i < 10'000; ++i) part += Field(2, "");
+    for (int i = 0; i < 20; ++i) Must(runtime.Call("Synchronize", part));
+    CHECK_THAT(ErrorOf(runtime.Call("Synchronize", part)), Catch::Contains("over 200000"));
+  }
   SECTION("a refused registration") {
     CHECK_THAT(ErrorOf(runtime.Send({.channel = Channel::kRuntime,
                                      .stream = 1,
