@@ -1,5 +1,7 @@
 #include "driver/state/keeper.h"
 
+#include <spdlog/spdlog.h>
+
 #include <utility>
 
 #include "driver/base/status.h"
@@ -98,7 +100,9 @@ absl::Status Keeper::Tidy() {
   std::unique_lock lock(change_mutex_);
   absl::Status status;
   if (store_.WasDisturbed()) {
-    status.Update(store_.Restore(snapshot_->ledger));
+    status = store_.Commit(snapshot_->ledger);
+    if (status.ok())
+      spdlog::warn("restored the ledger, which something else had removed or changed");
     unsynced_ = true;
   }
   if (unsettled_) status.Update(Resettle());

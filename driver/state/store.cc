@@ -58,13 +58,6 @@ absl::StatusOr<Ledger> Store::Load() {
 
 bool Store::WasDisturbed() const { return LedgerStamp() != stamp_; }
 
-absl::Status Store::Restore(const Ledger& ledger) {
-  const absl::Status found = ReadOrSetAside().status();
-  if (!absl::IsNotFound(found)) RETURN_IF_ERROR(found);
-  spdlog::warn("something else removed or changed {}; writing it again", paths_.ledger().native());
-  return Commit(ledger);
-}
-
 Store::Stamp Store::LedgerStamp() const {
   std::error_code missing;  // Both calls then give values that no file has.
   return {fs::last_write_time(paths_.ledger(), missing), fs::file_size(paths_.ledger(), missing)};
@@ -75,22 +68,26 @@ absl::StatusOr<Ledger> Store::ReadOrSetAside() {
   absl::StatusOr<Ledger> stored = ReadLedger(paths_.ledger());
   if (!absl::IsDataLoss(stored.status()) && !absl::IsPermissionDenied(stored.status()))
     return stored;
-  spdlog::error("{}", Message(stored.status()));
-  RETURN_IF_ERROR(AsDiskFault(SetAside()));
+  RETURN_IF_ERROR(AsDiskFault(SetAside(stored.status())));
   return absl::NotFoundError("the ledger has been set aside");
 }
 
-absl::Status Store::SetAside() {
+absl::Status Store::SetAside(const absl::Status& damage) {
   for (int number = 1;; ++number) {
     const fs::path aside = absl::StrFormat("%s.damaged-%d", paths_.ledger().native(), number);
     std::error_code ignored;  // The rename reports what is wrong with the folder.
     if (fs::exists(aside, ignored)) continue;
-    spdlog::warn("setting the ledger aside as {}", aside.native());
-    return disk_.Rename(paths_.ledger(), aside);
+    RETURN_IF_ERROR(Within(Message(damage), disk_.Rename(paths_.ledger(), aside)));
+    spdlog::error("{}; it is set aside as {}", Message(damage), aside.native());
+    return absl::OkStatus();
   }
 }
 
 absl::Status Store::Commit(const Ledger& ledger) {
+  if (WasDisturbed()) {
+    const absl::Status found = ReadOrSetAside().status();
+    if (!absl::IsNotFound(found)) RETURN_IF_ERROR(found);
+  }
   // Freeing a file's blocks can wait for the device, for longer than all the rest of a commit. That
   // happens when its last descriptor is closed, so the old ledger's is closed on another thread.
   UniqueFd old(open(paths_.ledger().c_str(), O_PATH | O_CLOEXEC));

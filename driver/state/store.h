@@ -24,14 +24,12 @@ class Store {
   // One from a newer release is an error, and is left as it is.
   absl::StatusOr<Ledger> Load();
 
-  // The one step that makes a change count. It does not wait for the device; see Sync().
+  // The one step that makes a change count. It does not wait for the device; see Sync(). A
+  // disturbed ledger that is damaged or newer is treated as in Load().
   absl::Status Commit(const Ledger& ledger);
 
   // Whether something else has removed or rewritten the ledger since it was loaded or committed.
   bool WasDisturbed() const;
-
-  // Commits over a disturbed ledger, treating one that is damaged or newer as Load() does.
-  absl::Status Restore(const Ledger& ledger);
 
   // Makes the last commit survive a power cut. May run beside other calls.
   absl::Status Sync() const;
@@ -47,7 +45,7 @@ class Store {
 
   Stamp LedgerStamp() const;
   absl::StatusOr<Ledger> ReadOrSetAside();
-  absl::Status SetAside();
+  absl::Status SetAside(const absl::Status& damage);
   absl::Status RemoveLeftovers(const Ledger& ledger);
 
   Disk& disk_;

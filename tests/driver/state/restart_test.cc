@@ -73,6 +73,7 @@ SCENARIO("A running daemon restores a ledger that something else has spoiled") {
   WHEN("it is from a newer release") {
     Must(Disk().Replace(path, R"({"version":2})"));
     CHECK(Eventually([&] { return node.Problem("state").find("version 2") != std::string::npos; }));
+    CHECK_THAT(ErrorOf(node.Unprepare("a")), Catch::Contains("version 2"));
     CHECK(ReadText(path) == R"({"version":2})");
   }
 }
