@@ -117,6 +117,17 @@ TEST_CASE("Every slice starts with a device as wide as the machine") {
   CHECK(devices == 141 + 72 + 3);
 }
 
+TEST_CASE("The 32 CPU-less nodes of a GB200 change nothing that is planned for or published") {
+  const Machine plain = MakeMachine({.sockets = 2, .cores_per_l3 = 72});
+  Machine gb200 = plain;
+  for (int id = 2; id < 34; ++id) {
+    gb200.numa_nodes.push_back(
+        {.id = id, .kind = id % 8 == 2 ? NodeKind::kDeviceMemory : NodeKind::kEmpty});
+  }
+  CHECK(Must(state::MakeLayout(gb200, {}))->allocator.groups().size() == 1 + 2 + 2);
+  CHECK(IdleDevices(gb200).cpus == IdleDevices(plain).cpus);
+}
+
 TEST_CASE("A pool of isolated CPUs alone is noted") {
   Machine machine = MakeMachine(kTwoSockets);
   machine.isolated = Cpus("2-15");
