@@ -44,7 +44,7 @@ build_disk() {
   echo 127.0.0.1 localhost >"$root/etc/hosts"
   openssl rand -hex 16 >"$root/etc/machine-id"
   touch "$root/etc/resolv.conf"
-  mke2fs -q -t ext4 -O ^has_journal -d "$root" "$state/disk" 8G >/dev/null
+  mke2fs -q -t ext4 -O ^has_journal -d "$root" "$state/fresh-disk" 8G >/dev/null
   rm -rf "$root"
 }
 
@@ -132,14 +132,35 @@ start_guest() {
   share_folder usr /usr,readonly=on,multidevs=remap
   share_folder node "$state/node"
   share_folder log "$logs"
-  qemu-system-x86_64 -nodefaults -display none -no-reboot -machine q35 -accel tcg,thread=multi \
-    "${hardware[@]}" -kernel "${kernel[0]}" -initrd "$state/initrd" -append "${options[*]}" \
+  boot_guest qemu-system-x86_64 -nodefaults -display none -no-reboot -machine q35 \
+    -accel tcg,thread=multi "${hardware[@]}" \
+    -kernel "${kernel[0]}" -initrd "$state/initrd" -append "${options[*]}" \
     -serial "file:$logs/console.log" \
     -drive "file=$state/disk,format=raw,if=none,id=disk,cache=unsafe" \
     -device virtio-blk-pci,drive=disk,bus=pcie.0 \
     -netdev tap,id=net,ifname=tap0,script=no,downscript=no \
     -device virtio-net-pci,netdev=net,bus=pcie.0,romfile= &>"$logs/qemu.log" &
   daemons+=($!)
+}
+
+# Runs the emulator. A starved kernel can hang as it boots, before anything under test is installed,
+# so such a boot is repeated from a fresh disk, with more patience each time.
+boot_guest() {
+  local patience deadline
+  for patience in 75 150 300; do
+    cp --sparse=always "$state/fresh-disk" "$state/disk"
+    "$@" &
+    deadline=$((SECONDS + patience))
+    while [[ ! -e $logs/booted ]] && ((SECONDS < deadline)) && kill -0 $! 2>/dev/null; do sleep 1; done
+    if [[ -e $logs/booted ]]; then
+      wait $!
+      return
+    fi
+    kill -KILL $! 2>/dev/null || :
+    wait $! || :
+    mv "$logs/console.log" "$logs/failed-boot-$patience.log"
+  done
+  die "the emulated node does not boot"
 }
 
 # Hands a command to guest/run-job. Returns 255 if the guest does not answer.
