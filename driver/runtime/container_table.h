@@ -86,7 +86,8 @@ class ContainerTable {
   void Confirm(const Check& check);
 
   // The cgroup still has `actual`, so the update is sent again. After several failures that goes on
-  // only if the container is on CPUs that it must leave, or lacks its own. Returns true just then.
+  // only if the container is on CPUs that it must leave, or lacks its own. Returns true once, for
+  // the failure that uses up the quick attempts.
   bool Refute(const Check& check, const CpuSet& actual);
 
   std::vector<std::string> IdsWithLiveFiles() const;

@@ -39,8 +39,9 @@ Flusher::~Flusher() { table_.FinishCall(/*succeeded=*/false); }
 
 absl::Status Flusher::Step() {
   ServeSessions();
+  if (calling_ || opening_) return absl::OkStatus();  // `due_` was reset when that flush began.
   const Urgency urgency = failed_ ? Urgency::kPressing : table_.urgency();
-  if (calling_ || opening_ || urgency == Urgency::kNone) {
+  if (urgency == Urgency::kNone) {
     due_.reset();
     return absl::OkStatus();
   }
