@@ -50,4 +50,12 @@ int ThreadsPerCore(const Machine& machine) {
   return widest;
 }
 
+CpuSet WholeCoresOf(const Machine& machine, const CpuSet& cpus) {
+  CpuSet threads;
+  for (const CpuSet& core : machine.cores) {
+    if (core.Intersects(cpus)) threads |= core;
+  }
+  return threads;
+}
+
 }  // namespace dra_cpu

@@ -32,6 +32,7 @@ struct NumaNode {
   std::string evidence;          // Why `memory_source` is what it is.
   std::map<int, int> distances;  // By node id.
   CpuSet attached_to;  // For device memory, the nodes with CPUs that sysfs says it hangs off.
+  std::map<uint64_t, uint64_t> huge_pages;  // How many, by their size in bytes. Part of its memory.
 
   // Whether CPUs can be claimed here.
   bool eligible() const { return !cpus.empty(); }
@@ -72,11 +73,14 @@ using MemoryOverrides = std::map<int, MemorySource>;
 absl::StatusOr<Machine> ReadMachine(const std::filesystem::path& host_root,
                                     const MemoryOverrides& overrides = {});
 
-// Text that changes when CPUs or a node's memory go online or offline. It costs a few small reads,
-// so poll it to learn when to call ReadMachine() again.
+// Text that changes when CPUs or memory go online or offline, or huge pages come or go. It costs a
+// few small reads for each node, so poll it to learn when to call ReadMachine() again.
 std::string HotplugFingerprint(const std::filesystem::path& host_root);
 
 // The number of online threads in the widest core.
 int ThreadsPerCore(const Machine& machine);
+
+// All online threads of the cores that hold any of `cpus`.
+CpuSet WholeCoresOf(const Machine& machine, const CpuSet& cpus);
 
 }  // namespace dra_cpu

@@ -64,7 +64,7 @@ std::string HotplugFingerprint(const std::filesystem::path& host_root) {
        {tree.cpus + "/online", tree.nodes + "/online", tree.nodes + "/has_memory"}) {
     fingerprint += sysfs::Read(path).value_or("") + ";";
   }
-  return fingerprint;
+  return fingerprint + sysfs::MemoryFingerprint(tree);
 }
 
 }  // namespace dra_cpu

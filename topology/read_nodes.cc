@@ -3,6 +3,7 @@
 #include <map>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "topology/readers.h"
 
@@ -62,6 +63,16 @@ std::optional<uint64_t> TotalMemory(const std::string& meminfo) {
   return static_cast<uint64_t>(*kib) * 1024;
 }
 
+std::map<uint64_t, uint64_t> ReadHugePages(const std::string& dir) {
+  std::map<uint64_t, uint64_t> pages;
+  for (const std::string& name : List(dir)) {
+    const std::optional<int64_t> kib = NumberAfter("hugepages-", name.substr(0, name.rfind("kB")));
+    const int count = ReadInt(absl::StrCat(dir, "/", name, "/nr_hugepages")).value_or(0);
+    if (kib > 0 && count > 0) pages[static_cast<uint64_t>(*kib) * 1024] = count;
+  }
+  return pages;
+}
+
 bool HasMemory(const Tree& tree, const CpuSet& listed, const NumaNode& node) {
   if (node.memory_bytes) return *node.memory_bytes > 0;
   if (listed.empty()) return true;
@@ -93,6 +104,22 @@ std::map<int, int> ReadDistances(const std::string& path, const CpuSet& listed, 
 
 }  // namespace
 
+std::string MemoryFingerprint(const Tree& tree) {
+  std::string fingerprint;
+  const auto add_huge_pages = [&](const std::string& dir) {
+    for (const auto& [bytes, count] : ReadHugePages(dir + "/hugepages"))
+      absl::StrAppend(&fingerprint, bytes, "x", count, ",");
+  };
+  const CpuSet nodes = ListNumbered(tree.nodes, "node");
+  for (const int id : nodes) {
+    const uint64_t gib = TotalMemory(tree.Node(id) + "/meminfo").value_or(0) >> 30;
+    absl::StrAppend(&fingerprint, ";", gib, ":");
+    add_huge_pages(tree.Node(id));
+  }
+  if (nodes.empty()) add_huge_pages(tree.sys + "/kernel/mm");
+  return fingerprint;
+}
+
 absl::Status ReadNumaNodes(const Tree& tree, Machine& machine) {
   const CpuSet listed = ListNumbered(tree.nodes, "node");
   CpusByNode nodes;
@@ -112,6 +139,8 @@ absl::Status ReadNumaNodes(const Tree& tree, Machine& machine) {
   for (auto& [id, cpus] : nodes) {
     NumaNode node{.id = id, .cpus = std::move(cpus)};
     node.memory_bytes = TotalMemory((without_numa ? tree.proc : tree.Node(id)) + "/meminfo");
+    node.huge_pages =
+        ReadHugePages((without_numa ? tree.sys + "/kernel/mm" : tree.Node(id)) + "/hugepages");
     node.kind = KindOf(node, HasMemory(tree, listed, node));
     node.distances = ReadDistances(tree.Node(id) + "/distance", listed, all);
     if (node.kind == NodeKind::kDeviceMemory) {

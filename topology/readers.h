@@ -22,4 +22,7 @@ void ReadMemorySources(const Tree& tree, const MemoryOverrides& overrides, Machi
 
 void ReadPcieRoots(const Tree& tree, Machine& machine);
 
+// Changes with any node's huge pages, or its size in GiB.
+std::string MemoryFingerprint(const Tree& tree);
+
 }  // namespace dra_cpu::sysfs

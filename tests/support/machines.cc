@@ -67,6 +67,10 @@ void WriteNodes(const Machine& machine, const fs::path& host_root, const fs::pat
       const uint64_t kib = with_memory.Contains(node.id) ? *node.memory_bytes / 1024 : 0;
       WriteText(dir / "meminfo", absl::StrFormat("Node %d MemTotal: %d kB\n", node.id, kib));
     }
+    for (const auto& [bytes, count] : node.huge_pages) {
+      WriteText(dir / absl::StrFormat("hugepages/hugepages-%dkB/nr_hugepages", bytes / 1024),
+                absl::StrCat(count, "\n"));
+    }
     std::vector<int> distances;
     distances.reserve(node.distances.size());
     for (const auto& [id, distance] : node.distances) distances.push_back(distance);
