@@ -19,7 +19,9 @@ struct Model;
 // Holdings may name CPUs that are no longer grantable, and groups that are gone.
 class Allocator {
  public:
-  Allocator(const Machine& machine, const CpuSet& grantable, Unit unit);
+  // A request gets CPUs of `last_resort` only if its group has too few others free.
+  Allocator(const Machine& machine, const CpuSet& grantable, Unit unit, Fill fill = Fill::kPack,
+            const CpuSet& last_resort = {});
 
   // The machine, then the sockets, then the NUMA nodes that have CPUs, each by id.
   const std::vector<Group>& groups() const;
@@ -35,8 +37,18 @@ class Allocator {
   // One entry for each of groups().
   std::vector<Capacity> Capacities(std::span<const Holding> holdings) const;
 
-  // Moves holdings off CPUs that are no longer grantable or no longer in their group. Where two
-  // holdings name the same CPU, a fixed one keeps it, else the earlier one.
+  // Sorts some of groups() for a scheduler that takes the first group of a level with enough
+  // headroom: it then causes no move while another group of that level has enough free CPUs.
+  // Wider levels come first.
+  std::vector<GroupId> Order(std::span<const Holding> holdings,
+                             std::span<const GroupId> offered) const;
+
+  // Has no CPUs if the holding still is what it asked for.
+  Unmet FindUnmet(const Holding& holding) const;
+
+  // Moves holdings off CPUs that are no longer grantable, in their group or as asked, as far as
+  // MayMove() allows. Where two name the same CPU, one that may not move keeps it, else the
+  // earlier.
   Repair Mend(std::span<const Holding> holdings) const;
 
  private:

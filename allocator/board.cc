@@ -1,10 +1,23 @@
 #include "allocator/board.h"
 
+#include <algorithm>
+
+#include "allocator/mobility.h"
+
 namespace dra_cpu::allocator {
+namespace {
+
+// Where all cores are alike, asking for the fastest narrows nothing.
+CoreType Narrowing(const Model& model, CoreType type) {
+  return type == CoreType::kPerformance && model.core_types <= 1 ? CoreType::kAny : type;
+}
+
+}  // namespace
 
 Board::Board(const Model& model, std::span<const Holding> holdings,
              std::span<const Request> requests)
     : model_(model),
+      holdings_(holdings),
       holding_count_(static_cast<int>(holdings.size())),
       held_(model.groups.size()),
       first_cpu_owners_(model.cpu_limit, kFree),
@@ -26,12 +39,19 @@ Board::Board(const Model& model, std::span<const Holding> holdings,
 void Board::AddHolding(const Holding& holding) {
   const int index = static_cast<int>(tenants_.size());
   const std::optional<int> group = model_.Find(holding.group);
-  Tenant& tenant = tenants_.emplace_back(Tenant{.preferred = &holding.preferred});
+  Tenant& tenant =
+      tenants_.emplace_back(Tenant{.reach = {.core_type = Narrowing(model_, holding.core_type)},
+                                   .isolation = holding.isolation,
+                                   .spread = holding.spread,
+                                   .preferred = &holding.preferred,
+                                   .divided = holding.divided});
   if (group) {
-    const bool node_inside_socket =
-        holding.group.level == Level::kNuma && model_.cells_of[*group].size() == 1;
     tenant.reach.group = *group;
-    tenant.yields = holding.movable && !node_inside_socket;
+    tenant.yields = MayMove(holding, MoveReason::kMakeRoom);
+  }
+  const bool keeps_to_devices = holding.spread == Spread::kNone || !holding.divided.empty();
+  if (keeps_to_devices && holding.preferred.Intersects(holding.cpus)) {
+    tenant.aligned_like = FirstToPrefer(holding.preferred, index);
   }
   for (int cpu : holding.cpus) {
     if (group) ++held_[*group];
@@ -42,6 +62,13 @@ void Board::AddHolding(const Holding& holding) {
   }
 }
 
+int Board::FirstToPrefer(const CpuSet& cpus, int tenant) {
+  for (int earlier : first_to_prefer_) {
+    if (*tenants_[earlier].preferred == cpus) return earlier;
+  }
+  return first_to_prefer_.emplace_back(tenant);
+}
+
 void Board::AddRequest(const Request& request) {
   if (request.exact) {
     for (int cpu : *request.exact) {
@@ -50,17 +77,31 @@ void Board::AddRequest(const Request& request) {
     }
   }
   tenants_.push_back({.reach = {.group = *model_.Find(request.group),
-                                .isolated_only = request.isolation == Isolation::kRequire},
-                      .yields = !request.exact && !NeedsCoreSearch(model_, request),
+                                .isolated_only = request.isolation == Isolation::kRequire,
+                                .core_type = Narrowing(model_, request.core_type)},
+                      .yields = !request.exact && !NeedsBlocks(model_, request),
                       .isolation = request.isolation,
                       .spread = request.spread,
-                      .preferred = &request.preferred});
+                      .cache = request.cache,
+                      .preferred = &request.preferred,
+                      .divided = request.divided,
+                      .avoided = request.avoided.empty() ? nullptr : &request.avoided});
+}
+
+bool Board::IsInside(int slot, const CpuSet& set) const {
+  return std::ranges::all_of(cpus(slot), [&](int cpu) { return set.Contains(cpu); });
 }
 
 Slots Board::Within(Reach reach) const {
   Slots slots = table_->in_group[reach.group];
   if (reach.isolated_only) {
     std::erase_if(slots, [&](int i) { return slot(i).isolated != Isolated::kYes; });
+  }
+  if (reach.core_type != CoreType::kAny) {
+    std::erase_if(slots, [&](int i) { return slot(i).speed != reach.core_type; });
+  }
+  if (reach.preferred_by) {
+    std::erase_if(slots, [&](int i) { return !IsPreferred(*reach.preferred_by, i); });
   }
   return slots;
 }

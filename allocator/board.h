@@ -18,6 +18,8 @@ using Slots = std::vector<int>;
 struct Reach {
   int group = kMachineGroup;
   bool isolated_only = false;
+  CoreType core_type = CoreType::kAny;
+  std::optional<int> preferred_by;  // Only the slots that this tenant prefers.
 
   friend auto operator<=>(const Reach&, const Reach&) = default;
 };
@@ -28,7 +30,14 @@ struct Tenant {
   bool yields = false;  // Whether it can be made to trade a slot for another within its reach.
   Isolation isolation = Isolation::kAvoid;
   Spread spread = Spread::kNone;
+  Cache cache = Cache::kAny;
   const CpuSet* preferred = nullptr;
+  std::span<const Neighbourhood> divided;
+  const CpuSet* avoided = nullptr;  // Null if there are none.
+
+  // Set for a holding that starts with preferred CPUs: the first holding that prefers the same
+  // ones, so that all of them can share a Reach.
+  std::optional<int> aligned_like;
 };
 
 // The scratch copy on which one plan is made: who has each slot, with a journal of the changes.
@@ -42,6 +51,7 @@ class Board {
   Board& operator=(const Board&) = delete;
 
   const Model& model() const { return model_; }
+  std::span<const Holding> holdings() const { return holdings_; }
   int slot_count() const { return static_cast<int>(owners_.size()); }
   const Slot& slot(int index) const { return table_->slots[index]; }
   std::span<const int> cpus(int slot) const {
@@ -69,6 +79,18 @@ class Board {
   }
   void set_moves_allowed(bool allowed) { moves_allowed_ = allowed; }
 
+  // Whether all of a slot's CPUs are among those that `tenant` prefers.
+  bool IsPreferred(int tenant, int slot) const {
+    return IsInside(slot, *tenants_[tenant].preferred);
+  }
+  bool IsInside(int slot, const CpuSet& set) const;
+
+  // Whether the slot's owner is a holding that has it for being next to its device.
+  bool IsAligned(int slot) const {
+    const int tenant = owners_[slot];
+    return tenant >= 0 && tenants_[tenant].aligned_like && IsPreferred(tenant, slot);
+  }
+
   // The slots within reach, and those of them that `owner` has.
   Slots Within(Reach reach) const;
   Slots OwnedBy(int owner, Reach reach) const;
@@ -94,11 +116,14 @@ class Board {
 
   void AddHolding(const Holding& holding);
   void AddRequest(const Request& request);
+  int FirstToPrefer(const CpuSet& cpus, int tenant);
 
   const Model& model_;
+  std::span<const Holding> holdings_;
   int holding_count_;
   bool moves_allowed_ = true;
   std::vector<Tenant> tenants_;
+  std::vector<int> first_to_prefer_;  // One holding for each different set of preferred CPUs.
   std::vector<int> held_;
   std::vector<int> first_cpu_owners_;
   std::optional<SlotTable> repacked_;
@@ -108,9 +133,10 @@ class Board {
   std::vector<Entry> journal_;
 };
 
-// Whether a request needs complete cores where slots are single CPUs.
-inline bool NeedsCoreSearch(const Model& model, const Request& request) {
-  return request.cores == Cores::kWhole && model.unit == Unit::kCpu && !request.exact;
+// Whether a request needs complete caches, or complete cores where slots are single CPUs.
+inline bool NeedsBlocks(const Model& model, const Request& request) {
+  return !request.exact && (request.cache == Cache::kWhole ||
+                            (request.cores == Cores::kWhole && model.unit == Unit::kCpu));
 }
 
 }  // namespace dra_cpu::allocator

@@ -17,12 +17,14 @@ namespace {
 struct Party {
   Reach reach;
   bool tentative = false;
+  bool misaligns = false;  // Whether its tenants give up preferred slots for any in their group.
 
   friend auto operator<=>(const Party&, const Party&) = default;
 };
 
 // Lower is better.
 struct Length {
+  int misalignments = 0;
   int moves = 0;  // Links that disturb a running holding.
   int links = 0;
 
@@ -37,7 +39,24 @@ struct Chain {
 };
 
 Party PartyOf(const Board& board, int slot) {
-  return {.reach = board.tenant(board.owner(slot)).reach, .tentative = board.IsTentative(slot)};
+  return {.reach = board.tenant(board.owner(slot)).reach,
+          .tentative = board.IsTentative(slot),
+          .misaligns = board.IsAligned(slot)};
+}
+
+// An aligned slot is in a second party too, whose tenants stay next to their devices. Not so if its
+// tenant is divided, since another preferred slot may be next to another device.
+std::optional<Party> AlignedPartyOf(const Board& board, int slot) {
+  const Tenant& tenant = board.tenant(board.owner(slot));
+  if (!board.IsAligned(slot) || !tenant.divided.empty()) return std::nullopt;
+  Party party{.reach = tenant.reach, .tentative = board.IsTentative(slot)};
+  party.reach.preferred_by = tenant.aligned_like;
+  return party;
+}
+
+bool IsInParty(const Board& board, int slot, const Party& party) {
+  return board.CanVacate(slot) &&
+         (party == PartyOf(board, slot) || party == AlignedPartyOf(board, slot));
 }
 
 struct Census {
@@ -51,7 +70,9 @@ Census TakeCensus(const Board& board, Reach reach) {
   for (int slot : slots) census.free += board.owner(slot) == kFree ? 1 : 0;
   if (census.free > 0) return census;
   for (int slot : slots) {
-    if (board.CanVacate(slot)) ++census.yielding[PartyOf(board, slot)];
+    if (!board.CanVacate(slot)) continue;
+    ++census.yielding[PartyOf(board, slot)];
+    if (const std::optional<Party> party = AlignedPartyOf(board, slot)) ++census.yielding[*party];
   }
   return census;
 }
@@ -77,7 +98,9 @@ std::optional<Chain> FindChain(const Board& board, Reach start, int count) {
       if (visited.contains(party.reach)) continue;
       Chain& longer = open.emplace_back(chain);
       longer.parties.push_back(party);
-      longer.length = {chain.length.moves + (party.tentative ? 0 : 1), chain.length.links + 1};
+      longer.length.misalignments += party.misaligns ? 1 : 0;
+      longer.length.moves += party.tentative ? 0 : 1;
+      ++longer.length.links;
       longer.width = std::min(chain.width, slots);
     }
     if (census.free == 0) continue;
@@ -87,9 +110,8 @@ std::optional<Chain> FindChain(const Board& board, Reach start, int count) {
   return best;
 }
 
-int TakeFree(Board& board, int tenant, int count) {
-  const Slots chosen =
-      Choose(board, tenant, board.OwnedBy(kFree, board.tenant(tenant).reach), count);
+int TakeFree(Board& board, int tenant, Reach reach, int count) {
+  const Slots chosen = Choose(board, tenant, board.OwnedBy(kFree, reach), count);
   board.Assign(chosen, tenant);
   return static_cast<int>(chosen.size());
 }
@@ -98,17 +120,13 @@ int TakeFree(Board& board, int tenant, int count) {
 struct Occupant {
   Slots slots;
   bool disturbed = false;  // By this plan already.
-  bool aligned = false;    // Its preferred CPUs are here, so leaving costs it more.
   bool compact = true;     // In one node and cache, which leaving may spoil.
 };
 
 std::map<int, Occupant> FindOccupants(const Board& board, Reach from, Party party) {
   std::map<int, Occupant> occupants;
   for (int slot : board.Within(from)) {
-    if (!board.CanVacate(slot) || PartyOf(board, slot) != party) continue;
-    Occupant& occupant = occupants[board.owner(slot)];
-    occupant.slots.push_back(slot);
-    occupant.aligned = occupant.aligned || IsPreferred(board, board.owner(slot), slot);
+    if (IsInParty(board, slot, party)) occupants[board.owner(slot)].slots.push_back(slot);
   }
   for (int slot : board.Within(party.reach)) {
     const auto entry = occupants.find(board.owner(slot));
@@ -132,11 +150,10 @@ void StepAside(Board& board, Reach from, Party party, int count, int requester) 
       const Occupant& occupant = each.second;
       const auto size = std::ssize(occupant.slots);
       const bool enough = size >= count;
-      return std::tuple(!occupant.disturbed, occupant.aligned, !enough, occupant.compact,
-                        enough ? size : -size);
+      return std::tuple(!occupant.disturbed, !enough, occupant.compact, enough ? size : -size);
     }));
     const Slots leaving = Choose(board, requester, std::move(entry.mapped().slots), count);
-    count -= TakeFree(board, entry.key(), static_cast<int>(leaving.size()));
+    count -= TakeFree(board, entry.key(), party.reach, static_cast<int>(leaving.size()));
     vacated.insert(vacated.end(), leaving.begin(), leaving.end());
   }
   // Only now, or one occupant could land where another was.
@@ -146,8 +163,9 @@ void StepAside(Board& board, Reach from, Party party, int count, int requester) 
 }  // namespace
 
 bool Obtain(Board& board, int tenant, int count) {
-  while ((count -= TakeFree(board, tenant, count)) > 0) {
-    const std::optional<Chain> chain = FindChain(board, board.tenant(tenant).reach, count);
+  const Reach reach = board.tenant(tenant).reach;
+  while ((count -= TakeFree(board, tenant, reach, count)) > 0) {
+    const std::optional<Chain> chain = FindChain(board, reach, count);
     if (!chain) return false;
     for (size_t i = chain->parties.size() - 1; i > 0; --i) {
       StepAside(board, chain->parties[i - 1].reach, chain->parties[i], chain->width, tenant);

@@ -10,6 +10,7 @@
 namespace dra_cpu::allocator {
 
 // Gives `tenant` `count` more slots: free ones, then those that the shortest chains vacate.
+// A chain that takes a holding from its preferred CPUs is longer than any that does not.
 // On failure the board is left half changed, for the caller to roll back.
 [[nodiscard]] bool Obtain(Board& board, int tenant, int count);
 

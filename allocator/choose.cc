@@ -4,198 +4,147 @@
 #include <tuple>
 #include <utility>
 
-#include "allocator/within_cell.h"
+#include "allocator/selection.h"
 
 namespace dra_cpu::allocator {
 namespace {
 
-// A choice in progress. There are always at least as many candidates as are missing.
-class Selection {
- public:
-  Selection(const Board& board, Slots candidates, int count)
-      : board_(board), candidates_(std::move(candidates)), missing_(count) {}
+// What all the steps of one choice share.
+struct Chooser {
+  const Board& board;
+  int tenant;
+  int stride;
+  Slots owned;
 
-  const Slots& chosen() const { return chosen_; }
-
-  template <typename Rule>
-  bool CanSatisfy(const Rule& rule) const {
-    return std::ranges::count_if(candidates_, rule) >= missing_;
-  }
-
-  template <typename Rule>
-  void Favor(const Rule& rule) {
-    if (CanSatisfy(rule)) {
-      std::erase_if(candidates_, [&](int slot) { return !rule(slot); });
-    } else {
-      TakeAll(rule);
-    }
-  }
-
-  // Favors the sockets, then the nodes, caches and cores of `anchors`.
-  void StayNear(const Slots& anchors) {
-    if (anchors.empty()) return;
-    for (int Slot::* field : {&Slot::socket, &Slot::node, &Slot::l3, &Slot::core}) {
-      CpuSet near;
-      for (int slot : anchors) near.Add(board_.slot(slot).*field);
-      Favor([&](int slot) { return near.Contains(board_.slot(slot).*field); });
-    }
-  }
-
-  Slots Pack() && {
-    const std::vector<Room> room = CountRoom();
-    const bool one_node = std::ranges::any_of(
-        board_.model().cells, [&](const Cell& cell) { return room[cell.node].total >= missing_; });
-    UseFewest(one_node ? Level::kNuma : Level::kSocket, room);
-    UseFewest(one_node ? Level::kSocket : Level::kNuma, CountRoom());
-    const Slots rest = ChooseWithinCell(board_, candidates_, missing_);
-    chosen_.insert(chosen_.end(), rest.begin(), rest.end());
-    return std::move(chosen_);
-  }
-
-  // Deals the missing slots out to the nodes in turn, always to the one that has the fewest.
-  Slots SpreadOut(const Slots& owned, int stride) && {
-    std::vector<Share> shares = Shares(owned);
-    for (; missing_ > 0; --missing_) {
-      ++std::ranges::min_element(shares, {}, [&](const Share& share) {
-          const auto left = std::ssize(share.candidates) - share.dealt;
-          const bool mid_stride = share.dealt % stride != 0;
-          return std::tuple(left == 0, !mid_stride, share.had + share.dealt, share.memoryless,
-                            -left);
-        })->dealt;
-    }
-    for (Share& share : shares) {
-      if (share.dealt == 0) continue;
-      const Slots part = Selection(board_, std::move(share.candidates), share.dealt).Pack();
-      chosen_.insert(chosen_.end(), part.begin(), part.end());
-    }
-    return std::move(chosen_);
-  }
-
- private:
-  // The candidates in a socket or node.
-  struct Room {
-    int total = 0;
-    int in_one_cache = 0;  // The most that any of its L3 caches has.
-  };
-
-  struct Share {
-    Slots candidates;
-    bool memoryless = false;
-    int had = 0;
-    int dealt = 0;
-  };
-
-  std::vector<Share> Shares(const Slots& owned) const {
-    std::vector<Share> shares(board_.model().groups.size());
-    for (size_t i = 0; i < shares.size(); ++i) shares[i].memoryless = board_.model().memoryless[i];
-    for (int slot : candidates_) shares[board_.slot(slot).node].candidates.push_back(slot);
-    for (int slot : owned) ++shares[board_.slot(slot).node].had;
-    std::erase_if(shares, [](const Share& share) { return share.candidates.empty(); });
-    return shares;
-  }
-
-  template <typename Rule>
-  void TakeAll(const Rule& rule) {
-    missing_ -= static_cast<int>(std::erase_if(candidates_, [&](int slot) {
-      if (!rule(slot)) return false;
-      chosen_.push_back(slot);
-      return true;
-    }));
-  }
-
-  // By group.
-  std::vector<Room> CountRoom() const {
-    std::vector<Room> room(board_.model().groups.size());
-    for (auto run = candidates_.begin(); run != candidates_.end();) {
-      const Slot& first = board_.slot(*run);
-      const auto end = std::find_if(run, candidates_.end(), [&](int slot) {
-        return board_.slot(slot).l3 != first.l3 || board_.slot(slot).cell != first.cell;
-      });
-      const int size = static_cast<int>(end - run);
-      for (int group : {first.socket, first.node}) {
-        room[group].total += size;
-        room[group].in_one_cache = std::max(room[group].in_one_cache, size);
-      }
-      run = end;
-    }
-    return room;
-  }
-
-  // Empties the roomiest groups of a level until one can hold the rest, and narrows to the tightest
-  // that can. The tightest node tends to have only scraps, so one with room in a single cache wins.
-  void UseFewest(Level level, const std::vector<Room>& room) {
-    const Model& model = board_.model();
-    const std::vector<bool> memoryless = LacksMemory();
-    std::vector<int> groups;
-    for (int i = 0; i < std::ssize(room); ++i) {
-      if (room[i].total > 0 && model.groups[i].id.level == level) groups.push_back(i);
-    }
-    if (groups.size() == 1) return;
-    std::ranges::sort(groups, {},
-                      [&](int i) { return std::tuple(-room[i].total, memoryless[i], i); });
-
-    CpuSet emptied;
-    auto group = groups.begin();
-    int rest = missing_;
-    for (; room[*group].total < rest; ++group) {
-      emptied.Add(*group);
-      rest -= room[*group].total;
-    }
-    const int last = *std::ranges::min_element(group, groups.end(), {}, [&](int i) {
-      const bool spans_caches = level == Level::kNuma && room[i].in_one_cache < rest;
-      return std::tuple(room[i].total < rest, memoryless[i], spans_caches, room[i].total, i);
-    });
-
-    const auto field = level == Level::kSocket ? &Slot::socket : &Slot::node;
-    if (!emptied.empty()) {
-      TakeAll([&](int slot) { return emptied.Contains(board_.slot(slot).*field); });
-    }
-    std::erase_if(candidates_, [&](int slot) { return board_.slot(slot).*field != last; });
-  }
-
-  // By group. A socket lacks memory if all its nodes do.
-  std::vector<bool> LacksMemory() const {
-    const Model& model = board_.model();
-    std::vector<bool> lacks(model.groups.size(), true);
-    for (const Cell& cell : model.cells) {
-      if (!model.memoryless[cell.node]) lacks[cell.node] = lacks[cell.socket] = false;
-    }
-    return lacks;
-  }
-
-  const Board& board_;
-  Slots candidates_;
-  int missing_;
-  Slots chosen_;
+  const Tenant& wishes() const { return board.tenant(tenant); }
 };
 
-}  // namespace
+// Some of the candidates, to which slots are being dealt.
+struct Share {
+  Slots candidates;
+  int weight = 1;
+  int reluctance = 0;  // Breaks a tie.
+  int had = 0;
+  int dealt = 0;
+};
 
-bool IsPreferred(const Board& board, int tenant, int slot) {
-  const CpuSet& preferred = *board.tenant(tenant).preferred;
-  return std::ranges::all_of(board.cpus(slot), [&](int cpu) { return preferred.Contains(cpu); });
+// Each slot goes to the share that has the fewest for its weight, while any has candidates left.
+void Deal(std::vector<Share>& shares, int count, int stride) {
+  for (; count > 0; --count) {
+    Share& next = *std::ranges::min_element(shares, {}, [&](const Share& share) {
+      const auto left = std::ssize(share.candidates) - share.dealt;
+      const bool mid_stride = share.dealt % stride != 0;
+      const double load = static_cast<double>(share.had + share.dealt) / share.weight;
+      return std::tuple(left == 0, !mid_stride, load, -share.weight, share.reluctance, -left);
+    });
+    if (next.dealt == std::ssize(next.candidates)) return;
+    ++next.dealt;
+  }
 }
 
-Slots Choose(const Board& board, int tenant, Slots candidates, int count, int stride) {
+void Append(Slots& to, const Slots& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+// The kernel balances no load to or from an isolated CPU, so a mix of both kinds serves a program
+// badly, and one that took every ordinary CPU first would also drain the shared pool. A tenant that
+// avoids isolated CPUs therefore takes them alone where only that keeps it to one kind.
+void FavorOneKind(const Board& board, Isolation stance, const Slots& owned, Selection& selection) {
+  const auto isolated = [&](int slot) { return board.slot(slot).isolated == Isolated::kYes; };
+  const auto ordinary = [&](int slot) { return board.slot(slot).isolated == Isolated::kNo; };
+  const bool only_isolated_is_pure =
+      owned.empty() ? !selection.CanSatisfy(ordinary) : std::ranges::all_of(owned, isolated);
+  if (stance != Isolation::kAvoid || (only_isolated_is_pure && selection.CanSatisfy(isolated))) {
+    selection.Favor(isolated);
+  } else {
+    selection.Favor(ordinary);
+  }
+}
+
+void FavorUndisturbed(const Chooser& chooser, Selection& selection) {
+  const Board& board = chooser.board;
+  if (const CpuSet* avoided = chooser.wishes().avoided) {
+    selection.Favor([&](int slot) { return !board.IsInside(slot, *avoided); });
+  }
+  if (board.model().has_last_resort) {
+    selection.Favor([&](int slot) { return !board.slot(slot).last_resort; });
+  }
+}
+
+// Evenly over the NUMA nodes, starting with those next to the tenant's devices.
+Slots SpreadOut(const Chooser& chooser, const Selection& selection, const Slots& anchors) {
+  const Board& board = chooser.board;
+  std::vector<Share> shares(board.model().groups.size());
+  for (int slot : selection.candidates()) shares[board.slot(slot).node].candidates.push_back(slot);
+  for (int slot : anchors) ++shares[board.slot(slot).node].had;
+  for (size_t i = 0; i < shares.size(); ++i) {
+    const bool far = !board.model().groups[i].cpus.Intersects(*chooser.wishes().preferred);
+    shares[i].reluctance = (far ? 2 : 0) + (board.model().memoryless[i] ? 1 : 0);
+  }
+  Deal(shares, selection.missing(), chooser.stride);
+
+  Slots chosen = selection.chosen();
+  for (Share& share : shares) {
+    if (share.dealt == 0) continue;
+    Selection part(board, std::move(share.candidates), share.dealt);
+    FavorUndisturbed(chooser, part);
+    Append(chosen, std::move(part).Pack());
+  }
+  return chosen;
+}
+
+Slots ChooseUndivided(const Chooser& chooser, Slots candidates, int count) {
   if (std::ssize(candidates) <= count) return candidates;
-  const Tenant& wishes = board.tenant(tenant);
+  const Board& board = chooser.board;
+  const Tenant& wishes = chooser.wishes();
   Selection selection(board, std::move(candidates), count);
 
   if (!wishes.preferred->empty() && wishes.spread == Spread::kNone) {
     // A request that cannot be aligned is better off compact than partly aligned.
-    const auto preferred = [&](int slot) { return IsPreferred(board, tenant, slot); };
-    if (!board.IsRequest(tenant) || selection.CanSatisfy(preferred)) selection.Favor(preferred);
+    const auto preferred = [&](int slot) { return board.IsPreferred(chooser.tenant, slot); };
+    if (!board.IsRequest(chooser.tenant) || selection.CanSatisfy(preferred))
+      selection.Favor(preferred);
   }
-  if (!board.model().isolated.empty()) {
-    const Isolated wanted = wishes.isolation == Isolation::kAvoid ? Isolated::kNo : Isolated::kYes;
-    selection.Favor([&](int slot) { return board.slot(slot).isolated == wanted; });
-  }
+  if (!board.model().isolated.empty())
+    FavorOneKind(board, wishes.isolation, chooser.owned, selection);
+  if (wishes.spread == Spread::kNone) FavorUndisturbed(chooser, selection);
 
-  Slots anchors = board.OwnedBy(tenant, wishes.reach);
-  anchors.insert(anchors.end(), selection.chosen().begin(), selection.chosen().end());
-  if (wishes.spread == Spread::kNuma) return std::move(selection).SpreadOut(anchors, stride);
+  Slots anchors = chooser.owned;
+  Append(anchors, selection.chosen());
+  if (wishes.spread == Spread::kNuma) return SpreadOut(chooser, selection, anchors);
   selection.StayNear(anchors);
   return std::move(selection).Pack();
+}
+
+// Neighbourhoods can overlap, so the narrowest chooses first. What they cannot give comes last.
+Slots ChooseDivided(const Chooser& chooser, Slots candidates, int count) {
+  std::vector<Share> shares;
+  for (const Neighbourhood& near : chooser.wishes().divided) {
+    const auto inside = [&](int slot) { return chooser.board.IsInside(slot, near.cpus); };
+    Share& share = shares.emplace_back(
+        Share{.weight = near.devices,
+              .had = static_cast<int>(std::ranges::count_if(chooser.owned, inside))});
+    std::ranges::copy_if(candidates, std::back_inserter(share.candidates), inside);
+  }
+  Deal(shares, count, chooser.stride);
+  std::ranges::stable_sort(shares, {}, [](const Share& share) { return share.candidates.size(); });
+
+  Slots chosen;
+  const auto choose_from = [&](Slots slots, int wanted) {
+    std::erase_if(slots, [&](int slot) { return std::ranges::binary_search(chosen, slot); });
+    if (wanted > 0) Append(chosen, ChooseUndivided(chooser, std::move(slots), wanted));
+    std::ranges::sort(chosen);
+  };
+  for (Share& share : shares) choose_from(std::move(share.candidates), share.dealt);
+  choose_from(std::move(candidates), count - static_cast<int>(chosen.size()));
+  return chosen;
+}
+
+}  // namespace
+
+Slots Choose(const Board& board, int tenant, Slots candidates, int count, int stride) {
+  if (std::ssize(candidates) <= count) return candidates;
+  const Chooser chooser{board, tenant, stride, board.OwnedBy(tenant, board.tenant(tenant).reach)};
+  return chooser.wishes().divided.empty() ? ChooseUndivided(chooser, std::move(candidates), count)
+                                          : ChooseDivided(chooser, std::move(candidates), count);
 }
 
 }  // namespace dra_cpu::allocator

@@ -1,90 +1,57 @@
 #include "allocator/headroom.h"
 
 #include <algorithm>
-#include <utility>
+#include <tuple>
+
+#include "allocator/chain.h"
 
 namespace dra_cpu::allocator {
 namespace {
 
-// The chains of chain.h, on counts alone. Sockets and nodes are the vertices of a graph whose edges
-// are cells, and a group gains a slot when the group at a cell's other end gives one up.
-//
-// A machine holding can go anywhere, so its slots count as spare, and the total of free slots caps
-// the answer. A search thus never leaves the sockets and nodes that overlap its group.
-class CellFlow {
- public:
-  explicit CellFlow(const Board& board)
-      : model_(board.model()), loads_(model_.cells.size()), visits_(model_.groups.size()) {
-    for (int i = 0; i < board.slot_count(); ++i) {
-      Load& load = loads_[board.slot(i).cell];
-      if (board.owner(i) == kFree) {
-        ++free_;
-        ++load.spare;
-      } else if (board.CanVacate(i)) {
-        const int group = board.tenant(board.owner(i)).reach.group;
-        ++(group == kMachineGroup ? load.spare : Share(board.slot(i).cell, group));
-      }
-    }
+// The chains themselves: each group's is what a request for everything has got when it fails.
+std::vector<int> HeadroomsByTrial(const Board& board) {
+  std::vector<int> headrooms;
+  for (const Group& group : board.model().groups) {
+    const Request everything{group.id};
+    Board trial(board.model(), board.holdings(), {&everything, 1});
+    const int tenant = trial.TenantOfRequest(0);
+    std::ignore = Obtain(trial, tenant, trial.slot_count());
+    headrooms.push_back(static_cast<int>(trial.OwnedBy(tenant, {}).size()));
   }
-
-  int Headroom(int group) {
-    if (group == kMachineGroup) return free_;
-    int total = 0;
-    while (total < free_) {
-      ++search_;
-      const int gained = Gain(group, free_ - total);
-      if (gained == 0) break;
-      total += gained;
-    }
-    for (; !undo_.empty(); undo_.pop_back()) loads_[undo_.back().first] = undo_.back().second;
-    return total;
-  }
-
- private:
-  struct Load {
-    int spare = 0;
-    int of_socket = 0;  // Slots that its socket's holdings would trade.
-    int of_node = 0;
-  };
-
-  int& Share(int cell, int group) {
-    return group == model_.cells[cell].socket ? loads_[cell].of_socket : loads_[cell].of_node;
-  }
-
-  // Finds `group` up to `limit` more slots, depth first.
-  int Gain(int group, int limit) {
-    visits_[group] = search_;
-    int gained = 0;
-    for (int cell : model_.cells_of[group]) {
-      if (gained == limit) break;
-      const Cell& ends = model_.cells[cell];
-      const int other = ends.socket == group ? ends.node : ends.socket;
-      const int spare = std::min(limit - gained, loads_[cell].spare);
-      const int wanted = std::min(limit - gained - spare, Share(cell, other));
-      undo_.emplace_back(cell, loads_[cell]);
-      loads_[cell].spare -= spare;
-      const int traded = wanted > 0 && visits_[other] != search_ ? Gain(other, wanted) : 0;
-      Share(cell, other) -= traded;
-      Share(cell, group) += spare + traded;
-      gained += spare + traded;
-    }
-    return gained;
-  }
-
-  const Model& model_;
-  int free_ = 0;
-  std::vector<Load> loads_;
-  std::vector<std::pair<int, Load>> undo_;
-  std::vector<int> visits_;  // The last search that reached each group.
-  int search_ = 0;
-};
+  return headrooms;
+}
 
 }  // namespace
 
+// The chains of chain.h, on counts alone. A machine holding can go anywhere, so its slots count as
+// spare, and the total of free slots caps every answer. A NUMA holding never makes room. That
+// leaves a socket's holdings, which can leave one of its cells for the spare slots of the others.
+// Counts do not tell where a holding can go that keeps to one type of core.
 std::vector<int> Headrooms(const Board& board) {
-  CellFlow flow(board);
-  std::vector<int> headrooms(board.model().groups.size());
-  for (int i = 0; i < std::ssize(headrooms); ++i) headrooms[i] = flow.Headroom(i);
+  const Model& model = board.model();
+  int free = 0;
+  std::vector<int> spare(model.cells.size());
+  std::vector<int> of_socket(model.cells.size());
+  for (int i = 0; i < board.slot_count(); ++i) {
+    const int cell = board.slot(i).cell;
+    if (board.owner(i) == kFree) {
+      ++free;
+      ++spare[cell];
+    } else if (board.CanVacate(i)) {
+      const Reach& reach = board.tenant(board.owner(i)).reach;
+      if (reach.core_type != CoreType::kAny) return HeadroomsByTrial(board);
+      ++(reach.group == kMachineGroup ? spare : of_socket)[cell];
+    }
+  }
+
+  std::vector<int> headrooms(model.groups.size());
+  for (size_t i = 0; i < model.cells.size(); ++i) headrooms[model.cells[i].socket] += spare[i];
+  for (size_t i = 0; i < model.cells.size(); ++i) {
+    const Cell& cell = model.cells[i];
+    headrooms[cell.node] += std::min(spare[i] + of_socket[i], headrooms[cell.socket]);
+  }
+  headrooms[kMachineGroup] = free;
+  for (int& headroom : headrooms) headroom = std::min(headroom, free);
   return headrooms;
 }
 

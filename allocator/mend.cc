@@ -5,6 +5,8 @@
 #include "allocator/allocator.h"
 #include "allocator/board.h"
 #include "allocator/chain.h"
+#include "allocator/mobility.h"
+#include "allocator/shape.h"
 
 namespace dra_cpu::allocator {
 namespace {
@@ -15,12 +17,13 @@ std::map<int, CpuSet> FindDamage(const Model& model, std::span<const Holding> ho
   CpuSet kept;
   for (bool movable : {false, true}) {
     for (int i = 0; i < std::ssize(holdings); ++i) {
-      if (holdings[i].movable != movable) continue;
+      if (MayMove(holdings[i], MoveReason::kLeaveOnline) != movable) continue;
       const std::optional<int> group = model.Find(holdings[i].group);
+      const CpuSet unmet = UnmetOf(model, holdings[i]).cpus;
       for (int cpu : holdings[i].cpus) {
         const bool sound = group && model.groups[*group].cpus.Contains(cpu) &&
                            model.grantable.Contains(cpu) && !kept.Contains(cpu);
-        if (!sound) damage[i].Add(cpu);
+        if (!sound || unmet.Contains(cpu)) damage[i].Add(cpu);
         if (sound || !movable) kept.Add(cpu);
       }
     }
@@ -39,7 +42,8 @@ CpuSet Abandoned(const Board& board, int tenant, const Holding& holding, const C
   return loose;
 }
 
-// Mends what it can in `holdings`, each in full or not at all. Returns whether anything changed.
+// Replaces the lost CPUs of movable holdings, all of a holding's or none. Returns whether anything
+// changed.
 bool MendOnce(const Model& model, const std::map<int, CpuSet>& damage,
               std::vector<Holding>& holdings) {
   Board board(model, holdings);
@@ -47,7 +51,11 @@ bool MendOnce(const Model& model, const std::map<int, CpuSet>& damage,
   for (const auto& [tenant, cpus] : damage) {
     const Holding& holding = holdings[tenant];
     if (!holding.movable || !model.Find(holding.group)) continue;
-    abandoned[tenant] = Abandoned(board, tenant, holding, cpus);
+    CpuSet leaving = Abandoned(board, tenant, holding, cpus);
+    const bool online = leaving.Intersects(model.groups[kMachineGroup].cpus);
+    if (MayMove(holding, online ? MoveReason::kLeaveOnline : MoveReason::kReplaceOffline)) {
+      abandoned[tenant] = std::move(leaving);
+    }
   }
   for (auto entry = abandoned.begin(); entry != abandoned.end();) {
     const size_t checkpoint = board.Checkpoint();
@@ -69,6 +77,24 @@ bool MendOnce(const Model& model, const std::map<int, CpuSet>& damage,
   return changed;
 }
 
+// A fixed holding may have asked for a shape, such as whole cores, that replacing single CPUs would
+// spoil. So the first one that may move and finds room is placed afresh. Returns whether one was.
+bool PlaceOneAfresh(const Allocator& allocator, const std::map<int, CpuSet>& damage,
+                    std::vector<Holding>& holdings) {
+  for (const auto& [index, lost] : damage) {
+    Holding& holding = holdings[index];
+    if (holding.movable || !MayMove(holding, MoveReason::kLeaveOnline)) continue;
+    const Request request = RequestOf(holding);
+    const CpuSet before = std::exchange(holding.cpus, {});
+    const absl::StatusOr<Plan> plan = allocator.Place(holdings, {&request, 1});
+    holding.cpus = plan.ok() ? plan->grants.front() : before;
+    if (!plan.ok()) continue;
+    for (const Move& move : plan->moves) holdings[move.holding].cpus = move.cpus;
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Repair Allocator::Mend(std::span<const Holding> holdings) const {
@@ -77,7 +103,9 @@ Repair Allocator::Mend(std::span<const Holding> holdings) const {
 
   // The CPUs that one round abandons can serve the next.
   std::vector<Holding> mended(holdings.begin(), holdings.end());
-  while (MendOnce(*model_, damage, mended)) damage = FindDamage(*model_, mended);
+  while (MendOnce(*model_, damage, mended) || PlaceOneAfresh(*this, damage, mended)) {
+    damage = FindDamage(*model_, mended);
+  }
 
   Repair repair;
   for (size_t i = 0; i < holdings.size(); ++i) {

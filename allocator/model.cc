@@ -50,27 +50,37 @@ std::vector<Slot> LocateCpus(const Machine& machine, const Model& model) {
     const auto field = group.id.level == Level::kSocket ? &Slot::socket : &Slot::node;
     for (int cpu : group.cpus & machine.online) places[cpu].*field = i;
   }
+  for (int cpu : machine.online - model.fastest) places[cpu].speed = CoreType::kEfficiency;
   for (int cpu : model.isolated) places[cpu].isolated = Isolated::kYes;
   return places;
 }
 
 void AddCells(const CpuSet& online, std::vector<Slot>& places, Model& model) {
   std::map<std::pair<int, int>, int> known;
-  model.cells_of.resize(model.groups.size());
   for (int cpu : online) {
     Slot& place = places[cpu];
     const auto [cell, added] = known.try_emplace({place.socket, place.node}, model.cells.size());
     place.cell = cell->second;
     if (!added) continue;
     model.cells.push_back({.socket = place.socket, .node = place.node});
-    model.cells_of[place.socket].push_back(place.cell);
-    model.cells_of[place.node].push_back(place.cell);
   }
+}
+
+// Firmware may number the nodes of two sockets in turn, so ids alone will not do.
+std::vector<int> Positions(const Model& model) {
+  const int count = static_cast<int>(model.groups.size());
+  std::vector<int> positions(count);
+  for (const Cell& cell : model.cells) {
+    positions[cell.socket] = cell.socket;
+    positions[cell.node] = std::max(positions[cell.node], cell.socket * count + cell.node);
+  }
+  return positions;
 }
 
 void Absorb(CompleteCore& whole, const Slot& place, std::span<const int> cpus) {
   if (whole.cpus.empty()) whole.place = place;
   if (whole.place.isolated != place.isolated) whole.place.isolated = Isolated::kPartly;
+  if (whole.place.speed != place.speed) whole.place.speed = CoreType::kAny;
   whole.cpus.insert(whole.cpus.end(), cpus.begin(), cpus.end());
 }
 
@@ -113,15 +123,28 @@ void Bundle(std::vector<const CompleteCore*>& cores, size_t step, std::vector<Co
 
 }  // namespace
 
-Model::Model(const Machine& machine, const CpuSet& grantable_cpus, Unit grant_unit)
+Model::Model(const Machine& machine, const CpuSet& grantable_cpus, Unit grant_unit, Fill node_fill,
+             const CpuSet& last_resort)
     : unit(grant_unit),
+      fill(node_fill),
       step(unit == Unit::kCore ? std::max(1, ThreadsPerCore(machine)) : 1),
       cpu_limit(machine.online.empty() ? 0 : machine.online.back() + 1),
       grantable(grantable_cpus & machine.online),
-      isolated(machine.isolated & machine.online) {
+      isolated(machine.isolated & machine.online),
+      has_last_resort(last_resort.Intersects(grantable)),
+      fastest(machine.core_types.empty() ? machine.online : machine.core_types[0] & machine.online),
+      core_types(static_cast<int>(machine.core_types.size())),
+      cores(machine.cores),
+      caches(machine.l3_groups) {
+  for (CpuSet& cache : caches) cache &= machine.online;
+  const int widest = ThreadsPerCore(machine);
+  if (unit == Unit::kCpu && std::ssize(cores) * widest == machine.online.size())
+    common_width = widest;
   AddGroups(machine, *this);
   std::vector<Slot> places = LocateCpus(machine, *this);
+  for (int cpu : last_resort& grantable) places[cpu].last_resort = true;
   AddCells(machine.online, places, *this);
+  position = Positions(*this);
 
   std::vector<PlacedCpu> cpus;
   for (int cpu : grantable) cpus.push_back({places[cpu], cpu});

@@ -1,5 +1,5 @@
 // The machine, indexed for planning. Internal to the allocator, like every header here but
-// allocator.h and types.h.
+// allocator.h, mobility.h and types.h.
 #pragma once
 
 #include <optional>
@@ -32,10 +32,12 @@ struct Slot {
   int socket = 0;  // Index into Model::groups.
   int node = 0;    // Index into Model::groups.
   int l3 = 0;
-  int core_type = 0;
+  int core_type = 0;                        // Its rank, from the fastest.
+  CoreType speed = CoreType::kPerformance;  // kAny if its cores are of both kinds.
   int core = 0;
   int core_width = 1;  // Slots that make its core whole, grantable or not.
   Isolated isolated = Isolated::kNo;
+  bool last_resort = false;
 };
 
 // Slots are ordered by cell, L3 cache, core type and core, so within a cell each of those is a run.
@@ -52,19 +54,31 @@ struct CompleteCore {
 };
 
 struct Model {
-  Model(const Machine& machine, const CpuSet& grantable_cpus, Unit grant_unit);
+  Model(const Machine& machine, const CpuSet& grantable_cpus, Unit grant_unit, Fill node_fill,
+        const CpuSet& last_resort);
 
   // The index of a group, unless the machine lacks it.
   std::optional<int> Find(GroupId id) const;
 
   Unit unit;
+  Fill fill;
   int step;
   int cpu_limit;     // Above every online CPU's id.
   CpuSet grantable;  // Whatever the unit.
   CpuSet isolated;
+  bool has_last_resort;
+  CpuSet fastest;  // The performance cores.
+  int core_types;
+  int common_width = 1;  // The slots to a core, if all cores have the same number.
+  std::vector<CpuSet> cores;
+  std::vector<CpuSet> caches;  // Indexed by Slot::l3.
   std::vector<Group> groups;
-  std::vector<bool> memoryless;            // For each group.
-  std::vector<std::vector<int>> cells_of;  // For each group but the machine.
+  std::vector<bool> memoryless;  // For each group.
+
+  // For each group, where it lies among those of its level: by socket, then by id. The scheduler is
+  // sent to the lowest NUMA node and wide requests to the highest, so that they meet late.
+  std::vector<int> position;
+
   std::vector<Cell> cells;
   std::vector<CompleteCore> complete_cores;  // In slot order.
   bool has_narrow_cores = false;             // Whether a step can take several cores.

@@ -4,10 +4,10 @@
 #include <tuple>
 
 #include "allocator/allocator.h"
+#include "allocator/blocks.h"
 #include "allocator/board.h"
 #include "allocator/chain.h"
 #include "allocator/refusal.h"
-#include "allocator/whole_cores.h"
 
 namespace dra_cpu::allocator {
 namespace {
@@ -19,7 +19,8 @@ std::vector<int> ServingOrder(const Board& board, std::span<const Request> reque
   std::ranges::sort(order, {}, [&](int i) {
     const Request& request = requests[i];
     const Reach reach = board.tenant(board.TenantOfRequest(i)).reach;
-    return std::tuple(!request.exact, !reach.isolated_only,
+    return std::tuple(!request.exact, request.cache == Cache::kAny, !reach.isolated_only,
+                      reach.core_type == CoreType::kAny,
                       board.model().idle_slots.in_group[reach.group].size(), -reach.group,
                       request.cores == Cores::kAny, request.preferred.empty(), -request.cpu_count,
                       request.isolation, request.spread, i);
@@ -47,26 +48,26 @@ bool ObtainExact(Board& board, int tenant, const CpuSet& cpus) {
 
 bool Serve(Board& board, int tenant, const Request& request) {
   if (request.exact) return ObtainExact(board, tenant, *request.exact);
-  if (NeedsCoreSearch(board.model(), request)) {
-    const CoreNeed need{tenant, request.cpu_count};
-    return ObtainWholeCores(board, {&need, 1});
+  if (NeedsBlocks(board.model(), request)) {
+    const BlockNeed need{tenant, request.cpu_count / board.model().step};
+    return ObtainBlocks(board, {&need, 1});
   }
   return Obtain(board, tenant, request.cpu_count / board.model().step);
 }
 
-// Chains undo any unlucky choice but that of whole cores. So this serves all other requests, and
-// then searches for the cores of the rest together.
-bool ServeCoresLast(Board& board, std::span<const Request> requests, std::span<const int> order) {
-  std::vector<CoreNeed> needs;
+// Chains undo any unlucky choice but that of blocks. So this serves all other requests, and
+// then searches for the blocks of the rest together.
+bool ServeBlocksLast(Board& board, std::span<const Request> requests, std::span<const int> order) {
+  std::vector<BlockNeed> needs;
   for (int i : order) {
     const int tenant = board.TenantOfRequest(i);
-    if (NeedsCoreSearch(board.model(), requests[i])) {
-      needs.push_back({tenant, requests[i].cpu_count});
+    if (NeedsBlocks(board.model(), requests[i])) {
+      needs.push_back({tenant, requests[i].cpu_count / board.model().step});
     } else if (!Serve(board, tenant, requests[i])) {
       return false;
     }
   }
-  return ObtainWholeCores(board, needs);
+  return ObtainBlocks(board, needs);
 }
 
 // Serves every request, or clears the board and returns one that found no room.
@@ -77,9 +78,9 @@ std::optional<int> ServeAll(Board& board, std::span<const Request> requests) {
   if (failed == order.end()) return std::nullopt;
   board.Rollback(0);
 
-  const bool cores_were_chosen = std::any_of(
-      order.begin(), failed, [&](int i) { return NeedsCoreSearch(board.model(), requests[i]); });
-  if (cores_were_chosen && ServeCoresLast(board, requests, order)) return std::nullopt;
+  const bool blocks_were_chosen = std::any_of(
+      order.begin(), failed, [&](int i) { return NeedsBlocks(board.model(), requests[i]); });
+  if (blocks_were_chosen && ServeBlocksLast(board, requests, order)) return std::nullopt;
   board.Rollback(0);
   return *failed;
 }

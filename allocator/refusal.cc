@@ -5,9 +5,10 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "allocator/blocks.h"
 #include "allocator/board.h"
 #include "allocator/headroom.h"
-#include "allocator/whole_cores.h"
+#include "allocator/shape.h"
 
 namespace dra_cpu::allocator {
 namespace {
@@ -22,11 +23,15 @@ std::string Describe(const Request& request) {
   if (request.exact) {
     return absl::StrFormat("CPUs %s from %s", request.exact->ToString(), Describe(request.group));
   }
-  return absl::StrFormat("%d %sCPU%s%s from %s", request.cpu_count,
-                         request.isolation == Isolation::kRequire ? "isolated " : "",
-                         request.cpu_count == 1 ? "" : "s",
-                         request.cores == Cores::kWhole ? " as whole cores" : "",
-                         Describe(request.group));
+  const char* type = request.core_type == CoreType::kAny           ? ""
+                     : request.core_type == CoreType::kPerformance ? "performance "
+                                                                   : "efficiency ";
+  const char* blocks = request.cache == Cache::kWhole   ? " as whole L3 caches"
+                       : request.cores == Cores::kWhole ? " as whole cores"
+                                                        : "";
+  return absl::StrFormat("%d %s%sCPU%s%s from %s", request.cpu_count,
+                         request.isolation == Isolation::kRequire ? "isolated " : "", type,
+                         request.cpu_count == 1 ? "" : "s", blocks, Describe(request.group));
 }
 
 std::string Describe(std::span<const Request> requests) {
@@ -45,21 +50,21 @@ absl::Status Impossible(const Request& request, const absl::FormatSpec<Args...>&
 
 // The CPUs of its group that a request could ever get.
 CpuSet Eligible(const Model& model, const Group& group, const Request& request) {
-  return request.isolation == Isolation::kRequire ? group.grantable & model.isolated
-                                                  : group.grantable;
+  const CpuSet cpus = group.grantable & CpusOfType(model, request.core_type);
+  return request.isolation == Isolation::kRequire ? cpus & model.isolated : cpus;
 }
 
-// The complete cores that lie inside a set of CPUs.
-struct CoresInside {
-  CoresInside(const Model& model, const CpuSet& set) {
-    for (const CompleteCore& core : model.complete_cores) {
-      if (!std::ranges::all_of(core.cpus, [&](int cpu) { return set.Contains(cpu); })) continue;
-      ++stock[static_cast<int>(core.cpus.size())];
-      for (int cpu : core.cpus) cpus.Add(cpu);
+// The caches, if the request wants whole ones, or else the cores that lie inside a set of CPUs.
+struct BlocksInside {
+  BlocksInside(const Model& model, const Request& request, const CpuSet& set) {
+    for (const CpuSet& block : request.cache == Cache::kWhole ? model.caches : model.cores) {
+      if (block.empty() || !set.Contains(block)) continue;
+      ++stock[block.size()];
+      cpus |= block;
     }
   }
 
-  CoreStock stock;
+  BlockStock stock;
   CpuSet cpus;
 };
 
@@ -84,45 +89,90 @@ absl::Status CheckExact(const Model& model, const Group& group, const Request& r
     return Impossible(request, "CPUs %s are not isolated; change cpuset or drop isolated: require",
                       (cpus - model.isolated).ToString());
   }
+  if (const CpuSet other = cpus - CpusOfType(model, request.core_type); !other.empty()) {
+    return Impossible(request, "CPUs %s are of another core type; change cpuset or drop coreType",
+                      other.ToString());
+  }
+  if (const CpuSet part = PartsOf(model.caches, cpus);
+      request.cache == Cache::kWhole && !part.empty()) {
+    return Impossible(request,
+                      "CPUs %s are only part of an L3 cache; change cpuset or use cache: any",
+                      part.ToString());
+  }
   if (request.cores == Cores::kAny && model.unit == Unit::kCpu) return absl::OkStatus();
-  const CpuSet partial = cpus - CoresInside(model, cpus).cpus;
+  const CpuSet partial = PartsOf(model.cores, cpus);
   if (partial.empty()) return absl::OkStatus();
   return Impossible(request, "CPUs %s are only part of a core; name all threads of each core",
                     partial.ToString());
 }
 
+// Such as "4 or 6": the nearest counts that the blocks add up to. Empty if they add up to `count`.
+std::string NearestSums(const BlocksInside& blocks, int count) {
+  if (count > blocks.cpus.size()) return std::to_string(blocks.cpus.size());
+  int above = count;
+  int below = count;
+  while (!CanAddUp(blocks.stock, above)) ++above;
+  while (!CanAddUp(blocks.stock, below)) --below;
+  if (above == below) return "";
+  return below > 0 ? absl::StrFormat("%d or %d", below, above) : std::to_string(above);
+}
+
 absl::Status CheckWholeCores(const Model& model, const Group& group, const Request& request) {
-  const CoresInside cores(model, Eligible(model, group, request));
+  const BlocksInside cores(model, request, Eligible(model, group, request));
   if (request.cpu_count > cores.cpus.size()) {
-    return Impossible(request,
-                      "its complete cores have only %d such CPUs (%s); request fewer, or use "
-                      "cores: any",
-                      cores.cpus.size(), Listed(cores.cpus));
+    return Impossible(
+        request,
+        "its complete cores have only %d such CPUs (%s); request fewer, or do without whole cores",
+        cores.cpus.size(), Listed(cores.cpus));
   }
-  int above = request.cpu_count;
-  int below = request.cpu_count;
-  while (!CanAddUp(cores.stock, above)) ++above;
-  while (!CanAddUp(cores.stock, below)) --below;
-  if (above == below) return absl::OkStatus();
-  return Impossible(
-      request, "cores there have up to %d threads; request %s%d CPUs, or use cores: any",
-      cores.stock.begin()->first, below > 0 ? absl::StrFormat("%d or ", below) : "", above);
+  const std::string sums = NearestSums(cores, request.cpu_count);
+  if (sums.empty()) return absl::OkStatus();
+  return Impossible(request,
+                    "cores there have up to %d threads; request %s CPUs, or do without whole cores",
+                    cores.stock.begin()->first, sums);
+}
+
+absl::Status CheckWholeCaches(const Model& model, const Group& group, const Request& request) {
+  const BlocksInside caches(model, request, Eligible(model, group, request));
+  if (caches.cpus.empty()) {
+    const bool wider_would_do =
+        !BlocksInside(model, request, Eligible(model, model.groups[kMachineGroup], request))
+             .cpus.empty();
+    return Impossible(request,
+                      "each of its caches reaches outside it, or has a CPU that is reserved, the "
+                      "floor or of another kind; use %scache: any",
+                      wider_would_do ? "the machine class, or " : "");
+  }
+  const std::string sums = NearestSums(caches, request.cpu_count);
+  if (sums.empty()) return absl::OkStatus();
+  return Impossible(request,
+                    "its complete caches have up to %d CPUs each, and %d in all; request %s CPUs, "
+                    "or use cache: any",
+                    caches.stock.begin()->first, caches.cpus.size(), sums);
 }
 
 absl::Status CheckSize(const Model& model, int index, const Request& request) {
   const Group& group = model.groups[index];
   const Slots& slots = model.idle_slots.in_group[index];
-  auto usable = std::ssize(slots);
-  if (request.isolation == Isolation::kRequire) {
-    usable = std::ranges::count_if(
-        slots, [&](int slot) { return model.idle_slots.slots[slot].isolated == Isolated::kYes; });
-    if (usable == 0) {
-      return Impossible(request,
-                        "it has no isolated CPUs to grant; boot the node with isolcpus, or use "
-                        "isolated: prefer");
-    }
-  }
+  const bool picky =
+      request.isolation == Isolation::kRequire || request.core_type != CoreType::kAny;
+  const auto usable = !picky ? std::ssize(slots) : std::ranges::count_if(slots, [&](int i) {
+    const Slot& slot = model.idle_slots.slots[i];
+    return (request.isolation != Isolation::kRequire || slot.isolated == Isolated::kYes) &&
+           (request.core_type == CoreType::kAny || slot.speed == request.core_type);
+  });
   if (request.cpu_count <= usable * model.step) return absl::OkStatus();
+  if (request.isolation == Isolation::kRequire && !group.grantable.Intersects(model.isolated)) {
+    return Impossible(
+        request,
+        "it has no isolated CPUs to grant; boot the node with isolcpus, or use isolated: prefer");
+  }
+  if (request.core_type != CoreType::kAny &&
+      !group.grantable.Intersects(CpusOfType(model, request.core_type))) {
+    return Impossible(request,
+                      "it has no cores of that type to grant; use coreType: any, or select devices "
+                      "by numPerformanceCPUs");
+  }
   return Impossible(request, "it can grant at most %d, out of CPUs %s; request fewer",
                     usable * model.step, Listed(Eligible(model, group, request)));
 }
@@ -137,8 +187,9 @@ absl::Status CheckRequest(const Model& model, const Request& request) {
   }
   const Group& group = model.groups[*index];
   if (request.exact) return CheckExact(model, group, request);
+  if (request.cache == Cache::kWhole) return CheckWholeCaches(model, group, request);
   absl::Status status = CheckSize(model, *index, request);
-  if (!status.ok() || !NeedsCoreSearch(model, request)) return status;
+  if (!status.ok() || !NeedsBlocks(model, request)) return status;
   return CheckWholeCores(model, group, request);
 }
 
@@ -152,11 +203,15 @@ std::string Shortage(const Model& model, std::span<const Holding> holdings,
     if (held.empty()) return "the other requests do not fit beside it";
     return absl::StrFormat("CPUs %s are held by claims that cannot move away", held.ToString());
   }
-  const bool whole = request.cores == Cores::kWhole || model.unit == Unit::kCore;
-  if (whole) free = CoresInside(model, free).cpus;
-  const std::string supply = absl::StrFormat("it has %d free%s (%s)", free.size(),
-                                             whole ? " in whole cores" : "", Listed(free));
-  if (NeedsCoreSearch(model, request) || request.isolation == Isolation::kRequire) {
+  const char* blocks = request.cache == Cache::kWhole ? " in whole caches"
+                       : request.cores == Cores::kWhole || model.unit == Unit::kCore
+                           ? " in whole cores"
+                           : "";
+  if (*blocks != '\0') free = BlocksInside(model, request, free).cpus;
+  const std::string supply =
+      absl::StrFormat("it has %d free%s (%s)", free.size(), blocks, Listed(free));
+  if (NeedsBlocks(model, request) || request.isolation == Isolation::kRequire ||
+      request.core_type != CoreType::kAny) {
     return supply + ", and moving other claims does not make enough room";
   }
   return absl::StrFormat("%s, and room for at most %d even if other claims move", supply,

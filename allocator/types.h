@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstddef>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "topology/cpu_set.h"
@@ -28,9 +29,24 @@ struct Group {
 // What a node grants and counts in.
 enum class Unit { kCpu, kCore };
 
+// Whether claims share as few NUMA nodes as they can, or each goes to the emptiest.
+enum class Fill { kPack, kSpread };
+
 enum class Cores { kAny, kWhole };
 enum class Spread { kNone, kNuma };
 enum class Isolation { kAvoid, kPrefer, kRequire };
+enum class Cache { kAny, kWhole };
+
+// Performance cores are those of the machine's fastest type. kAny takes the fastest first.
+enum class CoreType { kAny, kPerformance, kEfficiency };
+
+// The CPUs next to some of a claim's other devices.
+struct Neighbourhood {
+  CpuSet cpus;
+  int devices = 1;
+
+  friend bool operator==(const Neighbourhood&, const Neighbourhood&) = default;
+};
 
 struct Request {
   GroupId group;
@@ -40,17 +56,50 @@ struct Request {
   Spread spread = Spread::kNone;
   Isolation isolation = Isolation::kAvoid;
   std::optional<CpuSet> exact;  // These CPUs and no others.
-  CpuSet preferred;             // Chosen from if free CPUs there suffice, unless it is spread.
+  CpuSet preferred;  // Chosen from if free CPUs there suffice. A spread request starts there.
+  Cache cache = Cache::kAny;
+  CoreType core_type = CoreType::kAny;
+
+  // None, or several that make up `preferred`: then each gets CPUs in proportion to its devices.
+  std::vector<Neighbourhood> divided;
+
+  CpuSet avoided;  // Taken only if too few others are free.
 };
 
-// CPUs that an earlier request was granted.
+// CPUs that an earlier request was granted, and what a move must honour. See also mobility.h.
 struct Holding {
   GroupId group;
   CpuSet cpus;
   bool movable = true;
-  CpuSet preferred;  // A move keeps it inside these where it can.
+  CpuSet preferred;  // It is moved out of these last of all.
+  Cores cores = Cores::kAny;
+  Spread spread = Spread::kNone;
+  Isolation isolation = Isolation::kAvoid;
+  Cache cache = Cache::kAny;
+  CoreType core_type = CoreType::kAny;
+  std::vector<Neighbourhood> divided;
+  bool idle = false;  // Nothing runs on it, and other CPUs that fit its request would serve.
 
   friend bool operator==(const Holding&, const Holding&) = default;
+};
+
+// A holding remembers its request, so that it can be judged and placed again.
+inline Holding HoldingOf(const Request& request, CpuSet cpus) {
+  return {request.group,  std::move(cpus),   request.movable, request.preferred, request.cores,
+          request.spread, request.isolation, request.cache,   request.core_type, request.divided};
+}
+
+inline Request RequestOf(const Holding& holding) {
+  return {holding.group,  holding.cpus.size(), holding.movable, holding.cores,
+          holding.spread, holding.isolation,   std::nullopt,    holding.preferred,
+          holding.cache,  holding.core_type,   holding.divided};
+}
+
+// CPUs of a holding that no longer are what it asked for, such as half of a core whose other thread
+// has come online.
+struct Unmet {
+  CpuSet cpus;
+  const char* asked = "";  // Such as "whole cores".
 };
 
 struct Move {

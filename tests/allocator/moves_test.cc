@@ -13,7 +13,7 @@ TEST_CASE("A NUMA request moves a socket holding, which moves a machine holding"
     CHECK(scene.CapacityOf(OnSocket(0)) == Capacity{.held = 4, .headroom = 4});
     const Plan plan = scene.Place({{OnNode(0), 2}});
     CHECK(plan.grants == CpuSets({"0-1"}));
-    CHECK(Spelled(plan.moves) == "0:2-5 1:6-9");
+    CHECK(Spelled(plan.moves) == "0:2-5 1:6-7,12-13");
   }
   SECTION("unless the last link is fixed") {
     scene.Fix(kWholeMachine, "4-6");
@@ -24,15 +24,40 @@ TEST_CASE("A NUMA request moves a socket holding, which moves a machine holding"
   }
 }
 
-TEST_CASE("Chains run through nodes that span sockets") {
-  Scene scene(Irregular({"0-1", "2-3", "4-5"}, {"0", "1-2", "3-4", "5"}));
-  scene.Hold(OnSocket(0), "0");
-  scene.Hold(OnNode(1), "1");
+TEST_CASE("A NUMA holding stays even if its node spans sockets") {
+  Scene scene(Irregular({"0", "1", "2", "3"}, {"0-3"}));
+  scene.Hold(OnNode(0), "1");
+  scene.holdings[0].idle = GENERATE(false, true);
+  CHECK(scene.CapacityOf(OnSocket(1)).headroom == 0);
+  CHECK_THAT(scene.NotNow({{OnSocket(1), 1}}), Contains("room for at most 0"));
+}
+
+TEST_CASE("A socket holding makes way in a node that spans sockets") {
+  Scene scene(Irregular({"0-1", "2-3"}, {"0", "1-2", "3"}));
+  scene.Hold(OnSocket(0), "1");
   scene.Hold(OnSocket(1), "2");
-  scene.Hold(OnNode(2), "3");
-  scene.Hold(OnSocket(2), "4");
-  CHECK(scene.CapacityOf(OnNode(0)).headroom == 1);
-  CHECK(Spelled(scene.Place({{OnNode(0), 1}}).moves) == "0:1 1:2 2:3 3:4 4:5");
+  CHECK(scene.CapacityOf(OnNode(1)).headroom == 2);
+  CHECK(Spelled(scene.Place({{OnNode(1), 2}}).moves) == "0:0 1:3");
+}
+
+TEST_CASE("A move honours what the holding asked for") {
+  Machine machine = MakeMachine({.nodes_per_socket = 4});
+  const auto moved = [&](const Holding& holding) {
+    Scene scene(machine);
+    scene.holdings = {holding};
+    return Spelled(scene.Place({{OnNode(0), 4}}).moves);
+  };
+  SECTION("isolated: prefer") {
+    machine.isolated = Cpus("8-11");
+    CHECK(moved({.cpus = Cpus("0-1"), .isolation = Isolation::kPrefer}) == "0:8-9");
+  }
+  SECTION("one kind of CPU") {
+    machine.isolated = Cpus("3-4,12-15");
+    CHECK(moved({.cpus = Cpus("3-4")}) == "0:4,12");
+  }
+  SECTION("spread: numa") {
+    CHECK(moved({.cpus = Cpus("0,4,8"), .spread = Spread::kNuma}) == "0:4,8,12");
+  }
 }
 
 TEST_CASE("The shortest chain and the fewest holdings are disturbed") {
@@ -41,7 +66,7 @@ TEST_CASE("The shortest chain and the fewest holdings are disturbed") {
     scene.Hold(OnSocket(0), "0-2");
     scene.Hold(kWholeMachine, "3");
     scene.Hold(kWholeMachine, "4-7");
-    CHECK(Spelled(scene.Place({{OnNode(0), 1}}).moves) == "1:8");
+    CHECK(Spelled(scene.Place({{OnNode(0), 1}}).moves) == "1:12");
   }
   SECTION("one holding that is large enough moves instead of two") {
     scene.Hold(kWholeMachine, "0");
@@ -61,6 +86,35 @@ TEST_CASE("The shortest chain and the fewest holdings are disturbed") {
   }
 }
 
+TEST_CASE("A holding is taken from its device last of all") {
+  Scene scene({.sockets = 2, .nodes_per_socket = 2});
+  const auto moved = [&](int count) { return Spelled(scene.Place({{OnNode(0), count}}).moves); };
+  SECTION("two others move instead") {
+    scene.Hold(kWholeMachine, "0-1", "0-3");
+    scene.Hold(OnSocket(0), "2-3");
+    scene.Hold(kWholeMachine, "4-7");
+    CHECK(moved(2) == "1:4-5 2:6-7,12-13");
+    CHECK(moved(3) == "0:1,14 1:4-5 2:6-7,12-13");
+  }
+  SECTION("another makes room for it next to the device") {
+    scene.Hold(kWholeMachine, "0-3", "0-7");
+    scene.Hold(kWholeMachine, "4-7");
+    CHECK(moved(4) == "0:4-7 1:12-15");
+  }
+  SECTION("it gives up the CPUs that are far away first") {
+    scene.Hold(kWholeMachine, "0-3", "0-1");
+    CHECK(moved(2) == "0:0-1,4-5");
+  }
+}
+
+TEST_CASE("cores: whole clears a core of two other threads before one that is aligned") {
+  Scene scene({.nodes_per_socket = 2, .cores_per_l3 = 2, .threads_per_core = 2});
+  scene.Hold(kWholeMachine, "0", "0-3");
+  scene.Hold(kWholeMachine, "2-3");
+  const Plan plan = scene.Place({{.group = OnNode(0), .cpu_count = 2, .cores = Cores::kWhole}});
+  CHECK(plan.grants == CpuSets({"2-3"}));
+}
+
 TEST_CASE("Moved CPUs land well") {
   Machine machine = MakeMachine({.sockets = 2, .nodes_per_socket = 2});
   const auto moved = [&](std::string_view cpus, std::string_view preferred) {
@@ -78,7 +132,7 @@ TEST_CASE("Moved CPUs land well") {
   SECTION("inside its preferred CPUs") { CHECK(moved("0", "0-3,12-15") == "0:12"); }
   SECTION("off isolated CPUs") {
     machine.isolated = Cpus("4-7");
-    CHECK(moved("0", "") == "0:8");
+    CHECK(moved("0", "") == "0:12");
   }
 }
 
@@ -98,7 +152,7 @@ TEST_CASE("Requests with options displace wider holdings too") {
     CHECK(plan.grants == CpuSets({"0-1"}));
     CHECK(Spelled(plan.moves) == "0:2-4");
   }
-  SECTION("a NUMA holding inside one socket never does") {
+  SECTION("a NUMA holding never does") {
     scene.Hold(OnNode(0), "0,2,4");
     CHECK_THAT(scene.NotNow({request}), Contains("cannot give"));
   }

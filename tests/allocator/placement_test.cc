@@ -18,25 +18,23 @@ TEST_CASE("A wide request stays as local as free CPUs allow") {
   scene.Hold(OnNode(0), "0-2");
   scene.Hold(OnNode(3), "12");
   scene.Hold(OnNode(4), "16-17");
+  scene.Hold(OnNode(5), "20-22");
 
-  SECTION("the tightest node that fits") {
-    CHECK(scene.Grant({kWholeMachine, 1}) == "3");
+  SECTION("the highest node that fits") {
+    CHECK(scene.Grant({kWholeMachine, 1}) == "23");
     CHECK(scene.Grant({kWholeMachine, 2}) == "18-19");
     CHECK(scene.Grant({kWholeMachine, 3}) == "13-15");
     CHECK(scene.Grant({OnSocket(1), 2}) == "13-14");
   }
-  SECTION("else the tightest socket") {
-    CHECK(scene.Grant({kWholeMachine, 5}) == "3-7");
-    CHECK(scene.Grant({kWholeMachine, 6}) == "18-23");
-  }
+  SECTION("else the highest socket") { CHECK(scene.Grant({kWholeMachine, 5}) == "8-11,13"); }
   SECTION("else the fewest sockets") { CHECK(scene.Grant({kWholeMachine, 11}) == "4-11,13-15"); }
 }
 
-TEST_CASE("A node with room in one cache beats a tighter one without") {
+TEST_CASE("A node with room in one cache beats a higher one without") {
   Scene scene({.nodes_per_socket = 2, .l3_per_node = 2});
-  scene.Hold(OnNode(0), "0-2,4-6");
-  CHECK(scene.Grant({kWholeMachine, 1}) == "3");
-  CHECK(scene.Grant({kWholeMachine, 2}) == "8-9");
+  scene.Hold(OnNode(1), "8-10,12-14");
+  CHECK(scene.Grant({kWholeMachine, 1}) == "11");
+  CHECK(scene.Grant({kWholeMachine, 2}) == "0-1");
 }
 
 TEST_CASE("A node that spans sockets counts as one node, and is used one socket at a time") {
@@ -46,12 +44,11 @@ TEST_CASE("A node that spans sockets counts as one node, and is used one socket 
 }
 
 TEST_CASE("A node with memory comes first, but no request spans nodes to avoid one without") {
-  Machine machine = Irregular({"0-9"}, {"0-3", "4-6", "7-9"});
-  machine.numa_nodes[0].kind = NodeKind::kCpuOnly;
-  Scene scene(machine);
-  CHECK(scene.Grant({kWholeMachine, 4}) == "0-3");
-  scene.Hold(OnNode(0), "0-1");
-  CHECK(scene.Grant({kWholeMachine, 2}) == "4-5");
+  Machine machine = Irregular({"0-9"}, {"0-2", "3-5", "6-9"});
+  machine.numa_nodes[2].kind = NodeKind::kCpuOnly;
+  const Scene scene(machine);
+  CHECK(scene.Grant({kWholeMachine, 4}) == "6-9");
+  CHECK(scene.Grant({kWholeMachine, 2}) == "3-4");
 }
 
 TEST_CASE("Within a node, a request uses the fewest caches") {
@@ -83,13 +80,6 @@ TEST_CASE("A request takes whole cores, and puts an odd thread into a core that 
   }
 }
 
-TEST_CASE("A request keeps to one core type, the fastest if it has the choice") {
-  const Scene scene(Hybrid());
-  CHECK(scene.Grant({OnNode(0), 4}) == "0-3");
-  CHECK(scene.Grant({OnNode(0), 5}) == "4-8");
-  CHECK(scene.Grant({OnNode(0), 6}) == "0-5");
-}
-
 TEST_CASE("Isolated CPUs go last, first, or alone") {
   Machine machine = MakeMachine({.nodes_per_socket = 2});
   machine.isolated = Cpus("0-1,4");
@@ -112,10 +102,10 @@ TEST_CASE("A spread request is as even over the nodes as free CPUs allow") {
 
 TEST_CASE("Preferred CPUs are used if the request fits inside, and otherwise change nothing") {
   Scene scene({.sockets = 2});
-  CHECK(scene.Grant({.cpu_count = 2, .preferred = Cpus("4-7")}) == "4-5");
-  CHECK(scene.Grant({.group = OnNode(0), .cpu_count = 2, .preferred = Cpus("4-7")}) == "0-1");
-  scene.Hold(kWholeMachine, "4-6");
-  CHECK(scene.Grant({.cpu_count = 2, .preferred = Cpus("4-7")}) == "0-1");
+  CHECK(scene.Grant({.cpu_count = 2, .preferred = Cpus("0-3")}) == "0-1");
+  CHECK(scene.Grant({.group = OnNode(1), .cpu_count = 2, .preferred = Cpus("0-3")}) == "4-5");
+  scene.Hold(kWholeMachine, "0-2");
+  CHECK(scene.Grant({.cpu_count = 2, .preferred = Cpus("0-3")}) == "4-5");
 }
 
 TEST_CASE("cores: whole gives complete cores of any width") {
@@ -144,6 +134,16 @@ TEST_CASE("The requests of one claim fit in either order") {
   const Request node{.group = OnNode(1), .cpu_count = 2, .movable = false};
   CHECK(scene.Place({socket, node}).grants == CpuSets({"3", "1-2"}));
   CHECK(scene.Place({node, socket}).grants == CpuSets({"1-2", "3"}));
+}
+
+TEST_CASE("A default request takes CPUs of one kind where it can") {
+  Machine machine = MakeMachine({.cores_per_l3 = 16});
+  machine.isolated = Cpus("4-15");
+  const Scene scene(machine, "0");
+  CHECK(scene.Grant({OnNode(0), 3}) == "1-3");
+  CHECK(scene.Grant({OnNode(0), 6}) == "4-9");
+  CHECK(scene.Grant({.cpu_count = 6, .cores = Cores::kWhole}) == "4-9");
+  CHECK(scene.Grant({OnNode(0), 13}) == "1-13");
 }
 
 }  // namespace

@@ -41,6 +41,16 @@ Machine Hybrid() {
   return machine;
 }
 
+Machine WithOffline(Machine machine, const CpuSet& cpus) {
+  machine.online -= cpus;
+  machine.offline |= cpus;
+  for (Socket& socket : machine.sockets) socket.cpus -= cpus;
+  for (NumaNode& node : machine.numa_nodes) node.cpus -= cpus;
+  for (CpuSet& core : machine.cores) core -= cpus;
+  std::erase(machine.cores, CpuSet());
+  return machine;
+}
+
 Scene::Scene(const Machine& machine, std::string_view reserved, Unit unit)
     : allocator(machine, machine.online - Cpus(reserved), unit) {}
 

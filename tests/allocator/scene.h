@@ -30,6 +30,8 @@ Machine Irregular(std::initializer_list<std::string_view> sockets,
 // CPUs 0-3 are two fast cores of two threads, and 4-8 five slow cores of one.
 Machine Hybrid();
 
+Machine WithOffline(Machine machine, const CpuSet& cpus);
+
 struct Scene {
   explicit Scene(const Machine& machine, std::string_view reserved = "", Unit unit = Unit::kCpu);
   explicit Scene(const testing::Shape& shape, std::string_view reserved = "",

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "tests/benchmarks/allocator/best_shape.h"
 #include "tests/benchmarks/allocator/servers.h"
 
 namespace dra_cpu::allocator {
@@ -72,6 +73,8 @@ struct Score {
   double split_cores = 0;  // Those it does not have all of.
   double grants = 0;
   double moved_cpus = 0;
+  double needless_splits = 0;  // Grants.
+  double needless_caches = 0;
 };
 
 Score Churn(const Machine& machine, Method method) {
@@ -91,6 +94,13 @@ Score Churn(const Machine& machine, Method method) {
     }
     const std::optional<Plan> plan = method(allocator, holdings, request);
     if (!plan) continue;
+    if (plan->moves.empty()) {
+      CpuSet free = std::ranges::find(allocator.groups(), request.group, &Group::id)->grantable;
+      for (const Holding& holding : holdings) free -= holding.cpus;
+      const Waste waste = WasteOf(machine, free, plan->grants[0]);
+      score.needless_splits += waste.splits > 0 ? 1 : 0;
+      score.needless_caches += waste.caches > 0 ? 1 : 0;
+    }
     for (const Move& move : plan->moves) {
       score.moved_cpus += (move.cpus - holdings[move.holding].cpus).size();
       holdings[move.holding].cpus = move.cpus;
@@ -109,10 +119,11 @@ void PrintChurn(std::string_view name, const Machine& machine) {
   for (const auto& [label, method] :
        {std::pair("dra-cpu", &AskAllocator), std::pair("lowest free CPU", &TakeLowest)}) {
     const Score score = Churn(machine, method);
-    absl::PrintF("| %s | %s | %.1f%% | %.1f%% | %.1f%% | %.2f | %.1f%% |\n", name, label,
-                 100 * score.in_one_node / score.claims,
+    absl::PrintF("| %s | %s | %.1f%% | %.1f%% | %.1f%% | %.0f | %.0f | %.2f | %.1f%% |\n", name,
+                 label, 100 * score.in_one_node / score.claims,
                  100 * score.in_fewest_caches / score.claims, 100 * score.split_cores / score.cores,
-                 score.moved_cpus / score.grants, 100 * (1 - score.grants / kClaims));
+                 score.needless_splits, score.needless_caches, score.moved_cpus / score.grants,
+                 100 * (1 - score.grants / kClaims));
   }
 }
 
