@@ -3,7 +3,7 @@
 
 readonly guest_ip=10.200.0.2
 
-kernel_dir() { echo "$cache/tools/kernel"; }
+kernel_dir() { echo "$cache/tools/kernel-$kernel_suite"; }
 
 # With a thread for each CPU, Debian 12's QEMU 7.2 can keep its translation of the breakpoint that
 # the kernel plants while it patches its own code, and the guest then spins on it for ever. The
@@ -19,7 +19,7 @@ link_emulator() {
 
 check_emulator() {
   [[ $(uname -m) == x86_64 ]] || die "the emulated node runs this machine's programs, so it needs x86-64"
-  hash qemu-system-x86_64 cpio depmod mke2fs socat 2>/dev/null ||
+  hash qemu-system-x86_64 cpio depmod mke2fs socat xzcat ${systemd:+systemctl dbus-daemon} 2>/dev/null ||
     die "the emulated node needs QEMU and a few tools; install them with: manifests/setup numa"
   [[ -c /dev/net/tun ]] || die "the emulated node needs /dev/net/tun; try: modprobe tun"
 }
@@ -44,18 +44,36 @@ build_disk() {
   echo 127.0.0.1 localhost >"$root/etc/hosts"
   openssl rand -hex 16 >"$root/etc/machine-id"
   touch "$root/etc/resolv.conf"
+  [[ ! $systemd ]] || add_systemd "$root"
   mke2fs -q -t ext4 -O ^has_journal -d "$root" "$state/fresh-disk" 8G >/dev/null
   rm -rf "$root"
 }
 
+# systemd and D-Bus are the host's, in /usr. They start guest/boot, and little else.
+add_systemd() {
+  local units=$1/etc/systemd/system unit
+  mkdir -p "$units" "$1/var/"{lib,tmp}
+  echo messagebus:x:100:100::/:/bin/false >>"$1/etc/passwd"
+  printf '%s\n' root:x:0: messagebus:x:100: >"$1/etc/group"
+  for unit in systemd-{firstboot,sysusers,update-done,journal-catalog-update,binfmt,sysctl}.service \
+    systemd-{tmpfiles-setup,tmpfiles-setup-dev,update-utmp,modules-load,random-seed}.service \
+    {ldconfig,kmod-static-nodes,modprobe@}.service timers.target \
+    sys-{fs-fuse-connections,kernel-config}.mount proc-sys-fs-binfmt_misc.automount; do
+    ln -s /dev/null "$units/$unit"
+  done
+  cp "$here"/guest/rig.{service,target} "$units"
+  ln -s rig.target "$units/default.target"
+}
+
 unpack_kernel() {
-  unpack_debian "$1" bookworm linux-image-amd64
+  unpack_debian "$1" "$kernel_suite" linux-image-amd64
+  [[ -e $1/lib ]] || ln -s usr/lib "$1/lib"
   depmod -b "$1" "$(ls "$1/lib/modules")"
 }
 
 # Debian builds these drivers as modules, and no other can be loaded later.
 build_initramfs() {
-  local dir=$state/initramfs kernel module
+  local dir=$state/initramfs kernel module file
   kernel=$(kernel_dir)
   mkdir -p "$dir"/{bin,dev,modules,new}
   cp "$state/bin/busybox" "$dir/bin"
@@ -63,8 +81,9 @@ build_initramfs() {
   modprobe -d "$kernel" -S "$(ls "$kernel/lib/modules")" --show-depends -a virtio_pci virtio_blk \
     virtio_net 9pnet_virtio 9p ext4 overlay veth | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
     while read -r module; do
-      cp "$module" "$dir/modules"
-      echo "/modules/${module##*/}"
+      file=/modules/$(basename "$module" .xz)
+      xzcat -f "$module" >"$dir$file"
+      echo "$file"
     done >"$dir/order"
   (cd "$dir" && find . | cpio --quiet -o -H newc) >"$state/initrd"
 }
@@ -137,7 +156,7 @@ start_guest() {
     -kernel "${kernel[0]}" -initrd "$state/initrd" -append "${options[*]}" \
     -serial "file:$logs/console.log" \
     -drive "file=$state/disk,format=raw,if=none,id=disk,cache=unsafe" \
-    -device virtio-blk-pci,drive=disk,bus=pcie.0 \
+    -device virtio-blk-pci,drive=disk,bus=pcie.0,num-queues=4 \
     -netdev tap,id=net,ifname=tap0,script=no,downscript=no \
     -device virtio-net-pci,netdev=net,bus=pcie.0,romfile= &>"$logs/qemu.log" &
   daemons+=($!)
@@ -147,7 +166,7 @@ start_guest() {
 # so such a boot is repeated from a fresh disk, with more patience each time.
 boot_guest() {
   local patience deadline
-  for patience in 75 150 300; do
+  for patience in 120 200 300; do
     cp --sparse=always "$state/fresh-disk" "$state/disk"
     "$@" &
     deadline=$((SECONDS + patience))

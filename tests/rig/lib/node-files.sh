@@ -23,7 +23,7 @@ disable_apparmor = true
 cni = { bin_dir = "/run/rig-bin", conf_dir = "$node_dir/cni" }
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
-options = { SystemdCgroup = false }
+options = { SystemdCgroup = $([[ $systemd ]] && echo true || echo false) }
 END
   cat >"$state/node/cni/pods.conflist" <<END
 {"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "ptp",
@@ -37,7 +37,7 @@ write_kubelet_config() {
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 authentication: {x509: {clientCAFile: $node_dir/ca.crt}}
-cgroupRoot: /$cgroup
+$([[ $systemd ]] && echo "cgroupDriver: systemd" || echo "cgroupRoot: /$cgroup")
 oomScoreAdj: $(</proc/self/oom_score_adj) # lowering it needs CAP_SYS_RESOURCE
 failSwapOn: false
 makeIPTablesUtilChains: false
@@ -68,7 +68,7 @@ write_node_files() {
   [[ $kind == native ]] || node_ip=$guest_ip
   mkdir "$state"/node/{cni,files}
   cp "$here"/lib/{daemons,node}.sh "$state/node"
-  declare -p gates cgroup node_ip node_name host_ip >"$state/node/settings"
+  declare -p systemd gates cgroup node_ip node_name host_ip >"$state/node/settings"
   write_containerd_config
   write_kubelet_config
   write_test_image

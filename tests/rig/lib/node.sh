@@ -20,7 +20,7 @@ create_cgroups() {
 
 # usage: start_node NODE_IP
 start_node() {
-  create_cgroups
+  [[ $systemd ]] || create_cgroups
   mkdir -p /run/cdi
   supervise containerd --config "$node_dir/containerd.toml"
   wait_for containerd

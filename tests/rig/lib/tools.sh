@@ -58,7 +58,7 @@ fetch_once() {
     rm -rf "$folder"
     "$@" >&2
     : >"$folder/complete"
-  } 9>"$cache/tools/lock"
+  } 9>"$folder.lock"
 }
 
 # usage: unpack_debian FOLDER SUITE PACKAGE...
@@ -109,10 +109,11 @@ link_helm() { link_conda "$1" helm kubernetes-helm helm; }
 
 run_helm() (
   check_package helm
-  bin=$(mktemp -d)
-  trap 'rm -rf "$bin"' EXIT
-  link_helm "$bin"
-  "$bin/helm" "$@"
+  # The trap would see a callee's local variable of the same name, so none has this one.
+  helm_links=$(mktemp -d)
+  trap 'rm -rf "$helm_links"' EXIT
+  link_helm "$helm_links"
+  "$helm_links/helm" "$@"
 )
 
 # Debian 12's containerd has no usable NRI. Those of the next two releases run on its C library.
