@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(dra-cpu VERSION 0.1.0 LANGUAGES C CXX)
+project(dra-cpu VERSION 0.2.0 LANGUAGES C CXX)
 
 option(DRA_CPU_TESTS "Build the tests" ON)
 option(DRA_CPU_WERROR "Treat compiler warnings as errors" OFF)
@@ -26,6 +26,7 @@ endif()
 # in Abseil's unions that are not there.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
+  $<$<CXX_COMPILER_ID:Clang>:-Werror=thread-safety>
   -ffunction-sections -fdata-sections -fstack-protector-strong
   $<$<BOOL:${DRA_CPU_WERROR}>:-Werror>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,relro,-z,now)
@@ -46,10 +47,10 @@ find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
-# Abseil, protobuf and gRPC are linked statically: as some fifty shared libraries they would double
-# the image and add a third to the daemon's memory.
+# Abseil, protobuf, gRPC and yaml-cpp are linked statically: as some fifty shared
+# libraries they would double the image and add a third to the daemon's memory.
 get_directory_property(imported_targets IMPORTED_TARGETS)
-list(FILTER imported_targets INCLUDE REGEX "^absl::")
+list(FILTER imported_targets INCLUDE REGEX "^absl::|^yaml-cpp$")
 foreach(target IN LISTS imported_targets)
   get_target_property(shared ${target} IMPORTED_LOCATION_NONE)
   string(REGEX REPLACE "\\.so[.0-9]*$" ".a" static "${shared}")
@@ -59,17 +60,29 @@ foreach(target IN LISTS imported_targets)
 endforeach()
 
 # Makes the current folder's sources a library. Further arguments are the libraries it uses.
+# With ONLY it takes just those files, and leaves the rest to the folder's next library. That is how
+# the kubectl plugin gets parts of a folder without the shared libraries that the rest needs.
 function(dra_cpu_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cc *.h)
+  cmake_parse_arguments(ARG "" "" ONLY ${ARGN})
+  if(NOT ARG_ONLY)
+    set(ARG_ONLY *.cc *.h)
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_ONLY})
+  get_directory_property(taken DRA_CPU_TAKEN_SOURCES)
+  list(REMOVE_ITEM sources ${taken})
+  set_property(DIRECTORY APPEND PROPERTY DRA_CPU_TAKEN_SOURCES ${sources})
   add_library(${name} STATIC ${sources})
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-  target_link_libraries(${name} PUBLIC ${ARGN})
+  target_link_libraries(${name} PUBLIC ${ARG_UNPARSED_ARGUMENTS})
 endfunction()
 
 add_subdirectory(topology)
 add_subdirectory(allocator)
 add_subdirectory(cdi)
+
+# The rest mostly waits for sockets and disks, and its size is memory on every node.
+add_compile_options($<$<CONFIG:Release>:-Os>)
 add_subdirectory(proto)
 add_subdirectory(driver)
 

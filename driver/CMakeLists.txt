@@ -1,10 +1,13 @@
 # Each folder uses only those listed before it.
-foreach(folder base config api state claims slices kubelet runtime daemon cli exec)
+foreach(folder base config api state slices kubelet claims pinning nri cri enforce tuning cluster daemon cli exec)
   add_subdirectory(${folder})
 endforeach()
 
 add_executable(dra-cpu main.cc)
 target_link_libraries(dra-cpu PRIVATE dra_cpu_cli)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)  # Debian 12's linker can do this for no other.
+  target_link_options(dra-cpu PRIVATE LINKER:-z,pack-relative-relocs)
+endif()
 set_target_properties(dra-cpu PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS dra-cpu)
 add_dependencies(dra-cpu dra-cpu-exec)  # The daemon hands it to containers.
@@ -12,6 +15,13 @@ add_dependencies(dra-cpu dra-cpu-exec)  # The daemon hands it to containers.
 # kubectl runs a program called kubectl-dra_cpu for `kubectl dra-cpu`.
 file(CREATE_LINK dra-cpu ${PROJECT_BINARY_DIR}/kubectl-dra_cpu SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/kubectl-dra_cpu TYPE BIN)
+
+# The plugin on its own, for packages.
+add_executable(dra-cpu-plugin plugin_main.cc)
+target_link_libraries(dra-cpu-plugin PRIVATE dra_cpu_cli_workstation)
+target_link_options(dra-cpu-plugin PRIVATE -static-libstdc++ -static-libgcc -s)
+set_target_properties(dra-cpu-plugin PROPERTIES
+  OUTPUT_NAME kubectl-dra_cpu RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugin)
 
 # Installs the completion script that the program prints for `shell`.
 function(dra_cpu_completion shell folder name)

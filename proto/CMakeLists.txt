@@ -34,8 +34,15 @@ function(dra_cpu_proto_library name)
   target_link_libraries(${name} PUBLIC ${PROTOBUF_ARCHIVE} Threads::Threads)
 endfunction()
 
+add_library(dra_cpu_grpc INTERFACE)
+target_link_libraries(dra_cpu_grpc INTERFACE
+  "-Wl,--start-group,${grpc_archives},--end-group" OpenSSL::Crypto ${CMAKE_DL_LIBS})
+
+dra_cpu_proto_library(dra_cpu_claim_proto MESSAGES resource_claim)
 dra_cpu_proto_library(dra_cpu_nri_proto MESSAGES nri ttrpc)
 
+dra_cpu_proto_library(dra_cpu_cri_proto SERVICES cri)
+target_link_libraries(dra_cpu_cri_proto PUBLIC dra_cpu_grpc)
+
 dra_cpu_proto_library(dra_cpu_kubelet_proto SERVICES registration dra health_v1 health_v1alpha1)
-target_link_libraries(dra_cpu_kubelet_proto PUBLIC
-  "-Wl,--start-group,${grpc_archives},--end-group" OpenSSL::Crypto ${CMAKE_DL_LIBS})
+target_link_libraries(dra_cpu_kubelet_proto PUBLIC dra_cpu_grpc)

@@ -4,12 +4,12 @@
 #include <httplib.h>
 #include <netinet/tcp.h>
 
-#include <mutex>
 #include <optional>
 
 #include "absl/strings/str_format.h"
-#include "cdi/unique_fd.h"
 #include "driver/api/bounded_stream.h"
+#include "driver/base/mutex.h"
+#include "driver/base/unique_fd.h"
 
 namespace dra_cpu::api {
 namespace {
@@ -37,8 +37,8 @@ httplib::Request ToHttplib(const HttpRequest& request, const Endpoint& endpoint,
   result.path = endpoint.path_prefix + request.path;
   result.body = request.body;
   result.headers = {
-      {"Accept", "application/json"}, {"Accept-Encoding", "identity"}, {"User-Agent", "dra-cpu"}};
-  if (!request.body.empty()) result.headers.emplace("Content-Type", "application/json");
+      {"Accept", request.reply_type}, {"Accept-Encoding", "identity"}, {"User-Agent", "dra-cpu"}};
+  if (!request.body.empty()) result.headers.emplace("Content-Type", request.body_type);
   if (!token.empty()) result.headers.emplace("Authorization", "Bearer " + token);
   return result;
 }
@@ -91,7 +91,7 @@ class Channel::Transport final : public httplib::ClientImpl {
 
   // May be called from any thread.
   void Interrupt() {
-    const std::lock_guard lock(fd_mutex_);
+    const MutexLock lock(fd_mutex_);
     interrupted_ = true;
     if (fd_.valid()) shutdown(fd_.get(), SHUT_RDWR);
   }
@@ -102,7 +102,7 @@ class Channel::Transport final : public httplib::ClientImpl {
   void Adopt(int fd) {
     EnableKeepAlive(fd);
     stream_.reset();
-    const std::lock_guard lock(fd_mutex_);
+    const MutexLock lock(fd_mutex_);
     fd_ = UniqueFd(fcntl(fd, F_DUPFD_CLOEXEC, 0));
     if (interrupted_) shutdown(fd, SHUT_RDWR);
   }
@@ -157,9 +157,9 @@ class Channel::Transport final : public httplib::ClientImpl {
 
   const Settings& settings_;
   std::shared_ptr<SSL_CTX> tls_;
-  std::mutex fd_mutex_;
-  UniqueFd fd_;
-  bool interrupted_ = false;
+  Mutex fd_mutex_;
+  UniqueFd fd_;  // Only the exchange's own thread changes it, and does so under the lock.
+  bool interrupted_ ABSL_GUARDED_BY(fd_mutex_) = false;
   std::optional<BoundedStream> stream_;
   std::chrono::steady_clock::time_point head_deadline_;
 };

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "driver/api/client.h"
 #include "driver/api/credentials.h"
 #include "driver/api/settings.h"
 
@@ -17,6 +18,8 @@ struct HttpRequest {
   std::string method;
   std::string path;
   std::string body;
+  std::string body_type = kJsonType;
+  std::string reply_type = kJsonType;
   std::chrono::milliseconds head_timeout;  // Until the reply's headers are in.
   std::chrono::milliseconds total_timeout;
   size_t max_bytes = 0;  // Of the body, or with `on_line` of each line.

@@ -16,7 +16,7 @@ constexpr int kPageSize = 250;
 constexpr size_t kMaxPages = 4000;
 constexpr int kListAttempts = 3;
 
-absl::StatusOr<Listing> ReadPages(Client& client, const std::string& path) {
+absl::StatusOr<Listing> ReadPages(Reader& client, const std::string& path) {
   const std::string first_page = WithParameter(path, "limit", std::to_string(kPageSize));
   Listing listing;
   std::set<std::string> tokens;
@@ -40,9 +40,10 @@ absl::StatusOr<Listing> ReadPages(Client& client, const std::string& path) {
 
 // One watch, which advances `version`. Resets `backoff` if the watch proved the server healthy.
 absl::Status WatchFrom(std::string& version, Client& client, const std::string& path,
-                       const Follower& follower, Backoff& backoff, const std::stop_token& stop) {
+                       const Follower& follower, Backoff& backoff, const Clock& clock,
+                       const std::stop_token& stop) {
   const std::string from = version;
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = clock.Now();
   const auto handler = [&](std::string_view type, const Json& object) {
     if (std::string seen = TextAt(object, "metadata", "resourceVersion"); !seen.empty()) {
       version = std::move(seen);
@@ -50,7 +51,7 @@ absl::Status WatchFrom(std::string& version, Client& client, const std::string& 
     if (type != "BOOKMARK" && follower.on_event) follower.on_event(type, object);
   };
   absl::Status status = client.Watch(path, from, handler, stop);
-  if (std::chrono::steady_clock::now() - start >= 1s || (status.ok() && version != from)) {
+  if (clock.Now() - start >= 1s || (status.ok() && version != from)) {
     backoff.Reset();
   }
   return status;
@@ -58,14 +59,14 @@ absl::Status WatchFrom(std::string& version, Client& client, const std::string& 
 
 }  // namespace
 
-absl::StatusOr<Listing> List(Client& client, const std::string& path) {
+absl::StatusOr<Listing> List(Reader& client, const std::string& path) {
   for (int attempt = 1;; ++attempt) {
     absl::StatusOr<Listing> listing = ReadPages(client, path);
     if (!absl::IsOutOfRange(listing.status()) || attempt == kListAttempts) return listing;
   }
 }
 
-void Follow(Client& client, const std::string& path, const Follower& follower,
+void Follow(Client& client, const std::string& path, const Follower& follower, const Clock& clock,
             const std::stop_token& stop) {
   Backoff backoff(100ms, 10s);
   std::optional<std::string> version;
@@ -75,7 +76,7 @@ void Follow(Client& client, const std::string& path, const Follower& follower,
       version = listing.resource_version;
       if (follower.on_list) follower.on_list(std::move(listing.items));
     }
-    absl::Status status = WatchFrom(*version, client, path, follower, backoff, stop);
+    absl::Status status = WatchFrom(*version, client, path, follower, backoff, clock, stop);
 
     // A server that comes back from an outage may have been restored to an older version. One that
     // is merely busy is spared the listing.
@@ -86,7 +87,7 @@ void Follow(Client& client, const std::string& path, const Follower& follower,
     const absl::Status status = step();
     if (!status.ok() && !stop.stop_requested() && follower.on_error) follower.on_error(status);
     if (status.ok() && !stop.stop_requested() && follower.on_renewal) follower.on_renewal();
-    SleepFor(RetryAfter(status).value_or(0s) + backoff.Next(), stop);
+    clock.Sleep(RetryAfter(status).value_or(0s) + backoff.Next(), stop);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "driver/api/client.h"
+#include "driver/base/clock.h"
 
 namespace dra_cpu::api {
 
@@ -17,7 +18,7 @@ struct Listing {
 };
 
 // Reads every page, and starts over if the server expires the listing on the way.
-absl::StatusOr<Listing> List(Client& client, const std::string& path);
+absl::StatusOr<Listing> List(Reader& client, const std::string& path);
 
 struct Follower {
   std::function<void(std::vector<Json> items)> on_list;  // Replaces everything known so far.
@@ -28,7 +29,7 @@ struct Follower {
 
 // Lists and then watches until stopped, through any outage. Backs off with jitter, honours
 // Retry-After, and lists again after an outage or when its version has expired.
-void Follow(Client& client, const std::string& path, const Follower& follower,
+void Follow(Client& client, const std::string& path, const Follower& follower, const Clock& clock,
             const std::stop_token& stop);
 
 }  // namespace dra_cpu::api

@@ -79,4 +79,16 @@ absl::StatusOr<Connection> Connect(const ConnectOptions& options) {
   return connection;
 }
 
+absl::StatusOr<std::unique_ptr<Client>> ConnectFromPod(const ConnectOptions& options,
+                                                       const std::optional<Endpoint>& kubelet) {
+  const std::string host = Variable("KUBERNETES_SERVICE_HOST");
+  if (host.empty() || IsMissing(options.service_account_dir / "token")) {
+    return absl::FailedPreconditionError("this does not run in a pod with a service account");
+  }
+  ASSIGN_OR_RETURN(Settings settings, LoadServiceAccount(host, options.service_account_dir));
+  if (kubelet)
+    settings = {.endpoint = *kubelet, .skip_verification = true, .token = settings.token};
+  return MakeHttpClient(std::move(settings), options);
+}
+
 }  // namespace dra_cpu::api

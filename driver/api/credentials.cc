@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "absl/time/clock.h"
-#include "cdi/disk.h"
+#include "absl/time/time.h"
+#include "driver/base/disk.h"
 #include "driver/base/status.h"
 
 namespace dra_cpu::api {
@@ -30,21 +30,22 @@ absl::StatusOr<std::string> ReadToken(const Material& source) {
 }  // namespace
 
 absl::StatusOr<Identity> Credentials::Current(const std::stop_token& stop) {
-  const std::lock_guard lock(mutex_);
-  if (from_plugin_ && absl::Now() >= from_plugin_->expiry) from_plugin_.reset();
+  const MutexLock lock(mutex_);
+  if (from_plugin_ && absl::FromChrono(clock_.WallTime()) >= from_plugin_->expiry)
+    from_plugin_.reset();
   const bool needs_plugin = settings_.exec && !from_plugin_;
-  if (!identity_ || needs_plugin || std::chrono::steady_clock::now() >= reload_at_) {
+  if (!identity_ || needs_plugin || clock_.Now() >= reload_at_) {
     if (absl::Status status = Reload(stop); !status.ok() && (!identity_ || needs_plugin)) {
       from_plugin_.reset();
       return status;
     }
-    reload_at_ = std::chrono::steady_clock::now() + kReloadInterval;
+    reload_at_ = clock_.Now() + kReloadInterval;
   }
   return *identity_;
 }
 
 void Credentials::Invalidate(const Identity& refused) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (identity_ != refused) return;
   reload_at_ = {};
   from_plugin_.reset();

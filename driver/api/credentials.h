@@ -1,8 +1,6 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -11,6 +9,8 @@
 #include "driver/api/exec_plugin.h"
 #include "driver/api/settings.h"
 #include "driver/api/tls.h"
+#include "driver/base/clock.h"
+#include "driver/base/mutex.h"
 
 namespace dra_cpu::api {
 
@@ -26,8 +26,8 @@ struct Identity {
 // identity while files are unreadable or half replaced. Safe to share between threads.
 class Credentials {
  public:
-  // `settings` must outlive this.
-  explicit Credentials(const Settings& settings) : settings_(settings) {}
+  // Both must outlive this.
+  Credentials(const Settings& settings, const Clock& clock) : settings_(settings), clock_(clock) {}
 
   absl::StatusOr<Identity> Current(const std::stop_token& stop);
 
@@ -35,14 +35,15 @@ class Credentials {
   void Invalidate(const Identity& refused);
 
  private:
-  absl::Status Reload(const std::stop_token& stop);
+  absl::Status Reload(const std::stop_token& stop) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Settings& settings_;
-  std::mutex mutex_;
-  std::optional<Identity> identity_;
-  TlsMaterial material_;
-  std::chrono::steady_clock::time_point reload_at_;
-  std::optional<ExecCredential> from_plugin_;
+  const Clock& clock_;
+  Mutex mutex_;
+  std::optional<Identity> identity_ ABSL_GUARDED_BY(mutex_);
+  TlsMaterial material_ ABSL_GUARDED_BY(mutex_);
+  Time reload_at_ ABSL_GUARDED_BY(mutex_);
+  std::optional<ExecCredential> from_plugin_ ABSL_GUARDED_BY(mutex_);
 };
 
 absl::StatusOr<std::string> ReadMaterial(const Material& material);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <random>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "driver/api/credentials.h"
 #include "driver/api/query.h"
 #include "driver/api/refusal.h"
+#include "driver/base/mutex.h"
 #include "driver/base/status.h"
 
 namespace dra_cpu::api {
@@ -28,7 +28,7 @@ std::chrono::seconds WatchLifetime() {
 
 absl::Status DeliverEvent(std::string_view line, const Client::EventHandler& handler) {
   if (std::ranges::all_of(line, absl::ascii_isspace)) return absl::OkStatus();
-  const absl::StatusOr<Json> event = ParseJson(line);
+  const absl::StatusOr<Json> event = ParseAndPruneJson(line);
   if (!event.ok()) return absl::UnavailableError("a watch event is " + Message(event.status()));
   const std::string type = TextAt(*event, "type");
   const Json& object = At(*event, "object");
@@ -47,26 +47,36 @@ absl::Status DeliverEvent(std::string_view line, const Client::EventHandler& han
 class HttpClient final : public Client {
  public:
   HttpClient(Settings settings, const ConnectOptions& options)
-      : settings_(std::move(settings)), timeout_(options.timeout), observe_(options.observe) {}
+      : settings_(std::move(settings)),
+        timeout_(options.timeout),
+        observe_(options.observe),
+        credentials_(settings_, *options.clock) {}
 
   absl::Status CheckCredentials() { return credentials_.Current(shutdown_.get_token()).status(); }
 
   absl::StatusOr<Json> Send(const Call& call) override {
-    static constexpr std::array kMethodNames = {"GET", "POST", "PUT", "DELETE"};
-    const HttpRequest request = {.method = kMethodNames.at(static_cast<size_t>(call.method)),
-                                 .path = call.path,
-                                 .body = call.body.is_null() ? "" : Dump(call.body),
-                                 .head_timeout = timeout_,
-                                 .total_timeout = 2 * timeout_,
-                                 .max_bytes = kMaxReplyBytes};
-    HttpReply reply;
-    const absl::Status status = Perform(request, reply, shutdown_.get_token());
-    if (observe_) observe_(reply.status);
-    RETURN_IF_ERROR(status);
+    static constexpr std::array kMethodNames = {"GET", "POST", "PUT", "DELETE", "PATCH"};
+    const bool patch = call.method == Method::kPatch;
+    ASSIGN_OR_RETURN(
+        const HttpReply reply,
+        Request({.method = kMethodNames.at(static_cast<size_t>(call.method)),
+                 .path = call.path,
+                 .body = call.body.is_null() ? "" : Dump(call.body),
+                 .body_type = patch ? "application/strategic-merge-patch+json" : kJsonType}));
     if (reply.status == 204) return absl::StatusOr<Json>(absl::in_place);
-    absl::StatusOr<Json> body = ParseJson(reply.body);
+    absl::StatusOr<Json> body = ParseAndPruneJson(reply.body);
     return body.ok() ? std::move(body)
                      : Unreachable("the reply is unusable: " + Message(body.status()));
+  }
+
+  absl::StatusOr<std::string> GetProtobuf(const std::string& path) override {
+    ASSIGN_OR_RETURN(HttpReply reply,
+                     Request({.method = "GET", .path = path, .reply_type = kProtobufType}));
+    return std::move(reply.body);
+  }
+
+  absl::Status PutProtobuf(const std::string& path, std::string body) override {
+    return Request({"PUT", path, std::move(body), kProtobufType}).status();
   }
 
   absl::Status Watch(const std::string& path, const std::string& resource_version,
@@ -105,6 +115,17 @@ class HttpClient final : public Client {
   }
 
  private:
+  absl::StatusOr<HttpReply> Request(HttpRequest request) {
+    request.head_timeout = timeout_;
+    request.total_timeout = 2 * timeout_;
+    request.max_bytes = kMaxReplyBytes;
+    HttpReply reply;
+    const absl::Status status = Perform(request, reply, shutdown_.get_token());
+    if (observe_) observe_(reply.status);
+    RETURN_IF_ERROR(status);
+    return reply;
+  }
+
   absl::Status Perform(const HttpRequest& request, HttpReply& reply, const std::stop_token& stop) {
     if (!std::ranges::all_of(request.path, absl::ascii_isgraph)) {
       return absl::InternalError("a request's path was not escaped");
@@ -155,7 +176,7 @@ class HttpClient final : public Client {
   }
 
   std::unique_ptr<Channel> TakeIdleChannel(const Identity& identity) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     while (!idle_.empty()) {
       std::unique_ptr<Channel> channel = std::move(idle_.back());
       idle_.pop_back();
@@ -165,12 +186,12 @@ class HttpClient final : public Client {
   }
 
   void KeepIdle(std::unique_ptr<Channel> channel) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (idle_.size() < kMaxIdleChannels) idle_.push_back(std::move(channel));
   }
 
   void CloseIdleChannels() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     idle_.clear();
   }
 
@@ -182,10 +203,10 @@ class HttpClient final : public Client {
   const Settings settings_;
   const std::chrono::milliseconds timeout_;
   const std::function<void(int)> observe_;
-  Credentials credentials_{settings_};
+  Credentials credentials_;
   std::stop_source shutdown_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Channel>> idle_;
+  Mutex mutex_;
+  std::vector<std::unique_ptr<Channel>> idle_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -41,7 +41,7 @@ absl::StatusCode CodeOf(int http_status) {
 absl::Status Refusal(int http_status, std::string_view body, std::string_view retry_after) {
   const Json status = ParseJson(body).value_or(Json());
   std::string message = TextAt(status, "message").substr(0, 4096);
-  if (message.empty()) message = body.substr(0, 200);
+  if (message.empty() && !body.starts_with(kProtobufMagic)) message = body.substr(0, 200);
   std::ranges::replace_if(message, absl::ascii_iscntrl, ' ');
   absl::RemoveExtraAsciiWhitespace(&message);
   absl::Status error(

@@ -1,1 +1,2 @@
-dra_cpu_library(dra_cpu_base dra_cpu_cdi spdlog::spdlog yaml-cpp Threads::Threads)
+dra_cpu_library(dra_cpu_base absl::status absl::statusor absl::str_format absl::strings
+  nlohmann_json::nlohmann_json spdlog::spdlog yaml-cpp Threads::Threads)

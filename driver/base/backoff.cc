@@ -1,9 +1,7 @@
 #include "driver/base/backoff.h"
 
 #include <algorithm>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
 
 namespace dra_cpu {
 
@@ -14,13 +12,6 @@ std::chrono::milliseconds Backoff::Next() {
   std::uniform_int_distribution<int64_t> delay(current_.count() / 2, current_.count());
   current_ = std::min(current_ * 2, limit_);
   return std::chrono::milliseconds(delay(random_));
-}
-
-bool SleepFor(std::chrono::milliseconds duration, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
-  return !stop.stop_requested();
 }
 
 }  // namespace dra_cpu

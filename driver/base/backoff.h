@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <random>
-#include <stop_token>
 
 namespace dra_cpu {
 
@@ -21,8 +20,5 @@ class Backoff {
   std::chrono::milliseconds current_;
   std::minstd_rand random_;
 };
-
-// Returns false, at once, if a stop is requested before the time is up.
-bool SleepFor(std::chrono::milliseconds duration, const std::stop_token& stop);
 
 }  // namespace dra_cpu

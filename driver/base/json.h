@@ -16,6 +16,10 @@ using Json = nlohmann::json;
 // Refuses text that is nested more than 200 deep.
 absl::StatusOr<Json> ParseJson(std::string_view text);
 
+// For API objects, where anyone's opaque data may be thousands of levels deep. A list or object
+// more than 200 deep becomes a placeholder string. Refuses text that is more than 10,000 deep.
+absl::StatusOr<Json> ParseAndPruneJson(std::string_view text);
+
 // One line, or indented by `indent`. Bytes that are not UTF-8 become U+FFFD.
 std::string Dump(const Json& value, int indent = -1);
 

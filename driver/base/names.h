@@ -4,13 +4,21 @@
 namespace dra_cpu {
 
 inline constexpr char kDriverName[] = "dra.cpu";
+inline constexpr char kQuietClass[] = "quiet.numa.dra.cpu";
 inline constexpr char kCpuCapacity[] = "dra.cpu/cpu";
 inline constexpr char kResourceApi[] = "/apis/resource.k8s.io/v1";
+
+// The chart's policy gives a pod claims whose names start like this, from a template of this name.
+inline constexpr char kAutoClaimName[] = "dra-cpu-auto";
 
 // Followed by a claim's UID, this variable holds that claim's CPUs.
 inline constexpr char kClaimVariablePrefix[] = "DRA_CPUSET_";
 
 // Followed by anything, this variable holds a token that only CDI can have injected.
 inline constexpr char kTokenVariablePrefix[] = "DRA_CPU_TOKEN_";
+
+// The reasons of the Warnings that say why a holder does not have its CPUs to itself.
+inline constexpr char kCpusNotExclusive[] = "CPUsNotExclusive";
+inline constexpr char kCpusNotPinned[] = "CPUsNotPinned";
 
 }  // namespace dra_cpu

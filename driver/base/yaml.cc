@@ -10,7 +10,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "cdi/disk.h"
+#include "driver/base/disk.h"
 #include "driver/base/status.h"
 
 namespace dra_cpu {

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "driver/api/collection.h"
-#include "driver/api/quantity.h"
 #include "driver/base/names.h"
+#include "driver/base/quantity.h"
 #include "driver/base/status.h"
 #include "driver/claims/allocation.h"
 #include "driver/state/claim_files.h"
@@ -45,33 +45,53 @@ CpuSet CpusOfGroup(const Machine& machine, const allocator::GroupId& group) {
   return socket == machine.sockets.end() ? CpuSet() : socket->cpus;
 }
 
-// Its spec has one cpuset for the whole claim, so this deals the CPUs out to the results. What fits
-// none, as in its one-device-per-CPU mode, counts against the machine.
+// Moves up to `count` CPUs that lie in `within` out of `cpus`.
+CpuSet TakeCpus(CpuSet& cpus, const CpuSet& within, int64_t count) {
+  CpuSet taken;
+  for (const int cpu : cpus& within) {
+    if (taken.size() < count) taken.Add(cpu);
+  }
+  cpus -= taken;
+  return taken;
+}
+
+state::Grant AdoptedGrant(const Json& result) {
+  return {.request = TextAt(result, "request"),
+          .pool = TextAt(result, "pool"),
+          .holding = {.movable = false},
+          .sharing = state::Sharing::kNever};
+}
+
+// Its spec has one cpuset for the whole claim, so this deals the CPUs out to the results. Those
+// that lie in no allocated device of ours, as in its one-device-per-CPU mode, make one grant on the
+// machine for each request. Such a grant has no share id: the scheduler does not count it there.
 state::Claim AdoptedClaim(const Json& object, CpuSet cpus, const Machine& machine) {
   state::Claim claim = Identify(object);
   claim.adopted = true;
-  state::Grant rest;
+  std::vector<std::pair<const Json*, int64_t>> shortfalls;
   for (const Json& result : ResultsOf(object)) {
     if (!TakesCpus(result)) continue;
-    state::Grant grant{.request = TextAt(result, "request"),
-                       .pool = TextAt(result, "pool"),
-                       .share_id = TextAt(result, "shareID"),
-                       .holding = {.movable = false},
-                       .sharing = state::Sharing::kNever};
-    rest = grant;
-    const auto group = state::ParseDeviceName(TextAt(result, "device"));
-    if (!group) continue;
-    const int64_t count =
-        api::MilliOf(At(result, "consumedCapacity", kCpuCapacity)).value_or(0) / 1000;
-    grant.holding.group = *group;
-    for (const int cpu : cpus& CpusOfGroup(machine, *group)) {
-      if (grant.holding.cpus.size() < count) grant.holding.cpus.Add(cpu);
+    int64_t count = MilliOf(At(result, "consumedCapacity", kCpuCapacity)).value_or(1000) / 1000;
+    if (const auto group = state::ParseDeviceName(TextAt(result, "device"))) {
+      state::Grant grant = AdoptedGrant(result);
+      grant.share_id = TextAt(result, "shareID");
+      grant.holding.group = *group;
+      grant.holding.cpus = TakeCpus(cpus, CpusOfGroup(machine, *group), count);
+      count -= grant.holding.cpus.size();
+      if (!grant.holding.cpus.empty()) claim.grants.push_back(std::move(grant));
     }
-    cpus -= grant.holding.cpus;
-    if (!grant.holding.cpus.empty()) claim.grants.push_back(std::move(grant));
+    shortfalls.emplace_back(&result, count);
   }
-  rest.holding.cpus = std::move(cpus);
-  if (!rest.holding.cpus.empty()) claim.grants.push_back(std::move(rest));
+  shortfalls.back().second = cpus.size();  // No CPU of the spec may be left over.
+
+  std::map<std::string, state::Grant> uncounted;
+  for (const auto& [result, count] : shortfalls) {
+    const CpuSet taken = TakeCpus(cpus, cpus, count);
+    if (taken.empty()) continue;
+    const state::Grant grant = AdoptedGrant(*result);
+    uncounted.try_emplace(grant.request, grant).first->second.holding.cpus |= taken;
+  }
+  for (auto& [request, grant] : uncounted) claim.grants.push_back(std::move(grant));
   state::IssueTokens(claim);
   return claim;
 }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cdi/disk.h"
 #include "driver/api/client.h"
+#include "driver/base/disk.h"
 #include "driver/config/paths.h"
 #include "driver/state/layout.h"
 

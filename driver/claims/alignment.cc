@@ -1,5 +1,6 @@
 #include "driver/claims/alignment.h"
 
+#include <algorithm>
 #include <limits>
 #include <string>
 
@@ -76,15 +77,23 @@ const Json* FindDevice(const ForeignDevice& wanted, const std::vector<Json>& sli
 
 }  // namespace
 
-CpuSet CpusNearDevices(const std::vector<ForeignDevice>& devices, const std::vector<Json>& slices,
-                       const Machine& machine, const std::filesystem::path& host_root) {
-  CpuSet cpus;
+std::vector<allocator::Neighbourhood> NeighbourhoodsOf(const std::vector<ForeignDevice>& devices,
+                                                       const std::vector<Json>& slices,
+                                                       const Machine& machine,
+                                                       const std::filesystem::path& host_root) {
+  std::vector<allocator::Neighbourhood> all;
   for (const ForeignDevice& wanted : devices) {
-    if (const Json* device = FindDevice(wanted, slices)) {
-      cpus |= NearDevice(*device, machine, host_root);
+    const Json* device = FindDevice(wanted, slices);
+    const CpuSet cpus = device == nullptr ? CpuSet() : NearDevice(*device, machine, host_root);
+    if (cpus.empty()) continue;
+    const auto known = std::ranges::find(all, cpus, &allocator::Neighbourhood::cpus);
+    if (known == all.end()) {
+      all.push_back({cpus});
+    } else {
+      ++known->devices;
     }
   }
-  return cpus;
+  return all;
 }
 
 }  // namespace dra_cpu::claims

@@ -10,9 +10,11 @@
 
 namespace dra_cpu::claims {
 
-// The CPUs next to any of `devices`, going by their entries in this node's `slices`: by PCI
-// address, else NUMA node, else PCIe root. Empty if none of them says where it is.
-CpuSet CpusNearDevices(const std::vector<ForeignDevice>& devices, const std::vector<Json>& slices,
-                       const Machine& machine, const std::filesystem::path& host_root);
+// The CPUs next to `devices`, going by their entries in this node's `slices`: by PCI address, else
+// NUMA node, else PCIe root. A device that does not say where it is does not count.
+std::vector<allocator::Neighbourhood> NeighbourhoodsOf(const std::vector<ForeignDevice>& devices,
+                                                       const std::vector<Json>& slices,
+                                                       const Machine& machine,
+                                                       const std::filesystem::path& host_root);
 
 }  // namespace dra_cpu::claims

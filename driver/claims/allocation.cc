@@ -3,16 +3,20 @@
 #include <algorithm>
 
 #include "driver/api/client.h"
-#include "driver/api/quantity.h"
 #include "driver/base/names.h"
+#include "driver/base/quantity.h"
 #include "driver/base/status.h"
 #include "driver/claims/parameters.h"
+#include "driver/claims/warnings.h"
 #include "driver/state/device_name.h"
 
 namespace dra_cpu::claims {
 namespace {
 
 constexpr int64_t kMaxCpusPerResult = 1 << 20;
+
+// It sets cpuset.mems through NRI, which fails a container if two plugins set one field.
+constexpr char kMemoryDriver[] = "dra.memory";
 
 absl::StatusOr<int> CpuCount(const Json& result) {
   const Json& consumed = At(result, "consumedCapacity", kCpuCapacity);
@@ -22,7 +26,7 @@ absl::StatusOr<int> CpuCount(const Json& result) {
         "gate in the API server, the scheduler and the kubelet",
         kCpuCapacity);
   }
-  ASSIGN_OR_RETURN(const int64_t milli, Within(kCpuCapacity, api::MilliOf(consumed)));
+  ASSIGN_OR_RETURN(const int64_t milli, Within(kCpuCapacity, MilliOf(consumed)));
   if (milli <= 0 || milli % 1000 != 0 || milli / 1000 > kMaxCpusPerResult) {
     return Invalid(
         "cannot grant %.40s of %s; ask for a whole number of CPUs, from 1 to a device's "
@@ -45,8 +49,22 @@ absl::Status CheckNamedOnce(const CpuSet& cpuset, const state::Allocation& alloc
   return absl::OkStatus();
 }
 
-absl::Status AddResult(const Json& result, const Json& configs, std::string_view node_name,
-                       ParsedClaim& parsed) {
+// `request` is "request" or "request/subrequest".
+bool IsOfDefaultClass(const Json& claim, const std::string& request) {
+  for (const Json& asked : At(claim, "spec", "devices", "requests")) {
+    const std::string name = TextAt(asked, "name");
+    if (name == request) return TextAt(asked, "exactly", "deviceClassName") == kDriverName;
+    for (const Json& way : At(asked, "firstAvailable")) {
+      if (name + "/" + TextAt(way, "name") == request) {
+        return TextAt(way, "deviceClassName") == kDriverName;
+      }
+    }
+  }
+  return false;
+}
+
+absl::Status AddResult(const Json& claim, const Json& result, const Json& configs,
+                       std::string_view node_name, ParsedClaim& parsed) {
   const std::string pool = TextAt(result, "pool");
   if (pool != node_name) {
     return Invalid(
@@ -64,26 +82,43 @@ absl::Status AddResult(const Json& result, const Json& configs, std::string_view
   }
   const std::string request = TextAt(result, "request");
   ASSIGN_OR_RETURN(const int cpu_count, CpuCount(result));
-  ASSIGN_OR_RETURN(const Parameters parameters, ParametersFor(configs, request));
+  ASSIGN_OR_RETURN(Parameters parameters, ParametersFor(configs, request));
+  const state::Memory memory = state::Memory::Read(At(result, "consumedCapacity"));
+  if (!memory.empty() && group->level != allocator::Level::kNuma) {
+    return Invalid(
+        "it asks for %s, which only a NUMA node can give; use class numa.dra.cpu, with a request "
+        "for each node",
+        memory.ToString());
+  }
+  parameters.local_memory |= !memory.empty();
 
   state::Allocation& allocation = parsed.allocation;
   if (parameters.cpuset) {
     RETURN_IF_ERROR(CheckNamedOnce(*parameters.cpuset, allocation));
-  } else if (parameters.align && parameters.spread == allocator::Spread::kNone) {
+  } else if (parameters.align) {
     parsed.to_align.push_back(allocation.requests.size());
   }
-  allocation.requests.push_back({.group = *group,
-                                 .cpu_count = cpu_count,
-                                 .movable = !parameters.fixed(),
-                                 .cores = parameters.cores,
-                                 .spread = parameters.spread,
-                                 .isolation = parameters.isolated,
-                                 .exact = parameters.cpuset});
+  // Users of class dra.cpu, such as KubeVirt, pin threads once and cannot say `movable: false`.
+  const bool fixed_by_class =
+      group->level != allocator::Level::kNuma && IsOfDefaultClass(claim, request);
+  allocation.requests.push_back(
+      {.group = *group,
+       .cpu_count = cpu_count,
+       .movable = !parameters.fixed() && !fixed_by_class,
+       .cores = parameters.whole_cores() ? allocator::Cores::kWhole : allocator::Cores::kAny,
+       .spread = parameters.spread,
+       .isolation = parameters.isolated,
+       .exact = parameters.cpuset,
+       .cache = parameters.cache,
+       .core_type = parameters.core_type});
   allocation.claim.grants.push_back({.request = request,
                                      .pool = pool,
                                      .share_id = TextAt(result, "shareID"),
                                      .sharing = parameters.shared,
-                                     .local_memory = parameters.local_memory});
+                                     .local_memory = parameters.local_memory,
+                                     .one_thread = parameters.one_thread,
+                                     .memory = memory,
+                                     .tuning = parameters.tuning});
   return absl::OkStatus();
 }
 
@@ -92,18 +127,22 @@ absl::Status AddResult(const Json& result, const Json& configs, std::string_view
 absl::StatusOr<ParsedClaim> ParseClaim(const Json& claim, std::string_view node_name) {
   if (!At(claim, "status", "allocation").is_object()) return Invalid("it is not allocated");
   const Json& configs = At(claim, "status", "allocation", "devices", "config");
-  ParsedClaim parsed{.allocation = {.claim = Identify(claim)}};
+  RETURN_IF_ERROR(CheckParameterSize(configs));
+  ParsedClaim parsed{.allocation = {.claim = Identify(claim)}, .warnings = WarningsAbout(claim)};
   bool has_budget = false;
   for (const Json& result : ResultsOf(claim)) {
     if (TakesCpus(result)) {
       RETURN_IF_ERROR(Within(absl::StrFormat("request %.127s", TextAt(result, "request")),
-                             AddResult(result, configs, node_name, parsed)));
+                             AddResult(claim, result, configs, node_name, parsed)));
     } else if (TextAt(result, "driver") != kDriverName) {
       parsed.foreign_devices.push_back(
           {TextAt(result, "driver"), TextAt(result, "pool"), TextAt(result, "device")});
     } else {
       has_budget |= !IsTrueAt(result, "adminAccess");
     }
+  }
+  if (std::ranges::count(parsed.foreign_devices, kMemoryDriver, &ForeignDevice::driver) > 0) {
+    for (state::Grant& grant : parsed.allocation.claim.grants) grant.local_memory = false;
   }
   if (has_budget && parsed.allocation.requests.empty()) {
     return Invalid(

@@ -17,10 +17,17 @@ struct ForeignDevice {
   std::string name;
 };
 
+// Something that the claim's author probably did not mean, worded for a Warning Event on its pod.
+struct ClaimWarning {
+  std::string reason;
+  std::string message;
+};
+
 struct ParsedClaim {
   state::Allocation allocation;  // Has no grants if the claim takes no CPUs.
   std::vector<ForeignDevice> foreign_devices;
-  std::vector<size_t> to_align;  // The requests that should land next to `foreign_devices`.
+  std::vector<size_t> to_align;        // The requests that should land next to `foreign_devices`.
+  std::vector<ClaimWarning> warnings;  // At most one for each reason.
 };
 
 // Takes this driver's results from an allocated claim. An error means that the claim, as it is, can

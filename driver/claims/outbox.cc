@@ -5,7 +5,6 @@
 #include <chrono>
 
 #include "driver/api/client.h"
-#include "driver/base/backoff.h"
 #include "driver/base/status.h"
 
 namespace dra_cpu::claims {
@@ -15,6 +14,9 @@ using namespace std::chrono_literals;
 
 constexpr size_t kMaxWaitingWrites = 10000;
 
+// Writes that follow each other closely, such as a grant and its move, become one.
+constexpr auto kGatheringDelay = 100ms;
+
 bool WorthRetrying(const absl::Status& error) {
   return absl::IsUnavailable(error) || absl::IsAborted(error) || absl::IsResourceExhausted(error) ||
          absl::IsUnauthenticated(error);
@@ -22,52 +24,52 @@ bool WorthRetrying(const absl::Status& error) {
 
 }  // namespace
 
-Outbox::Outbox() : thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+Outbox::Outbox(const Clock& clock) : clock_(clock), thread_(std::bind_front(&Outbox::Run, this)) {}
 
 void Outbox::Post(std::string description, Write write) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (waiting_.size() >= kMaxWaitingWrites && !waiting_.contains(description)) {
     spdlog::warn("dropping {}: too many writes wait for the API server", description);
     return;
   }
-  if (waiting_.empty()) posted_.notify_one();
   waiting_[std::move(description)] = std::move(write);
-  ++post_count_;
-}
-
-// In a burst of pods the API server has better things to do, and many writes become moot.
-void Outbox::AwaitLull(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
-  const auto deadline = std::chrono::steady_clock::now() + 1s;
-  uint64_t seen = 0;
-  while (seen != post_count_ && std::chrono::steady_clock::now() < deadline) {
-    seen = post_count_;
-    posted_.wait_for(lock, stop, 100ms, [] { return false; });
-  }
+  posted_.Notify();
 }
 
 void Outbox::Run(const std::stop_token& stop) {
   Backoff backoff(100ms, 10s);
-  std::unique_lock lock(mutex_);
-  while (posted_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
-    AwaitLull(lock, stop);
-    // One pass in order, so that a write that keeps failing does not hold up the others.
-    for (auto next = waiting_.begin(); next != waiting_.end() && !stop.stop_requested();) {
-      auto entry = waiting_.extract(next);
-      const std::string description = entry.key();
-      lock.unlock();
-      const absl::Status status = entry.mapped()();
-      if (WorthRetrying(status)) {
-        spdlog::debug("will retry {}: {}", description, Message(status));
-        SleepFor(backoff.Next() + api::RetryAfter(status).value_or(0s), stop);
-      } else {
-        if (!status.ok()) spdlog::warn("cannot write {}: {}", description, Message(status));
-        backoff.Reset();
-      }
-      lock.lock();
-      if (WorthRetrying(status)) waiting_.insert(std::move(entry));  // Unless a newer one is there.
-      next = waiting_.upper_bound(description);
-    }
+  const auto any_waiting = [this] {
+    const MutexLock lock(mutex_);
+    return !waiting_.empty();
+  };
+  while (clock_.Await(posted_, any_waiting, stop) && clock_.Sleep(kGatheringDelay, stop)) {
+    SendAll(backoff, stop);
   }
+}
+
+// One pass in order, so that a write that keeps failing does not hold up the others.
+void Outbox::SendAll(Backoff& backoff, const std::stop_token& stop) {
+  std::string description;
+  while (Writes::node_type entry = TakeAfter(description)) {
+    if (stop.stop_requested()) return;
+    description = entry.key();
+    const absl::Status status = entry.mapped()();
+    if (!WorthRetrying(status)) {
+      if (!status.ok()) spdlog::warn("cannot write {}: {}", description, Message(status));
+      backoff.Reset();
+      continue;
+    }
+    spdlog::debug("will retry {}: {}", description, Message(status));
+    clock_.Sleep(backoff.Next() + api::RetryAfter(status).value_or(0s), stop);
+    const MutexLock lock(mutex_);
+    waiting_.insert(std::move(entry));  // Unless a newer one is there.
+  }
+}
+
+Outbox::Writes::node_type Outbox::TakeAfter(const std::string& description) {
+  const MutexLock lock(mutex_);
+  const auto next = waiting_.upper_bound(description);
+  return next == waiting_.end() ? Writes::node_type() : waiting_.extract(next);
 }
 
 }  // namespace dra_cpu::claims

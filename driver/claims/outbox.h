@@ -1,14 +1,14 @@
 #pragma once
 
-#include <condition_variable>
-#include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <thread>
 
 #include "absl/status/status.h"
+#include "driver/base/backoff.h"
+#include "driver/base/clock.h"
+#include "driver/base/mutex.h"
 
 namespace dra_cpu::claims {
 
@@ -18,7 +18,7 @@ class Outbox {
  public:
   using Write = std::function<absl::Status()>;
 
-  Outbox();
+  explicit Outbox(const Clock& clock);
 
   // Queues `write`, in place of a waiting one with the same description, such as "status of claim
   // default/db". If very many are waiting already, it is dropped with a warning.
@@ -28,13 +28,16 @@ class Outbox {
   void Stop() { thread_ = {}; }
 
  private:
-  void Run(const std::stop_token& stop);
-  void AwaitLull(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
+  using Writes = std::map<std::string, Write>;
 
-  std::mutex mutex_;
-  std::condition_variable_any posted_;
-  std::map<std::string, Write> waiting_;
-  uint64_t post_count_ = 0;
+  void Run(const std::stop_token& stop);
+  void SendAll(Backoff& backoff, const std::stop_token& stop);
+  Writes::node_type TakeAfter(const std::string& description);
+
+  const Clock& clock_;
+  Signal posted_;
+  Mutex mutex_;
+  Writes waiting_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

@@ -1,69 +1,89 @@
 #include "driver/claims/status_entries.h"
 
 #include <algorithm>
-#include <array>
-#include <vector>
 
 #include "driver/base/names.h"
 #include "driver/base/status.h"
 #include "driver/claims/allocation.h"
 #include "driver/state/device_name.h"
+#include "proto/resource_claim.pb.h"
 #include "topology/numa.h"
 
 namespace dra_cpu::claims {
 namespace {
 
 // The server refuses an entry whose key is not that of an allocation result.
-bool IsAllocated(const Json& entry, const Json& results) {
-  return std::ranges::any_of(results, [&](const Json& result) {
-    return std::ranges::all_of(std::array{"driver", "pool", "device", "shareID"},
-                               [&](const char* key) { return At(entry, key) == At(result, key); });
+bool IsAllocated(const StatusEntry& entry, const k8s::ResourceClaimStatus& status) {
+  return std::ranges::any_of(status.allocation().devices().results(), [&](const auto& result) {
+    return result.driver() == kDriverName && result.pool() == entry.pool &&
+           result.device() == entry.device && result.share_id() == entry.share_id;
   });
 }
 
-Json StatusEntry(const Machine& machine, const state::Grant& grant) {
-  const CpuSet& cpus = grant.holding.cpus;
-  Json entry = {{"driver", kDriverName},
-                {"pool", grant.pool},
-                {"device", state::DeviceName(grant.holding.group)},
-                {"data",
-                 {{"cpus", cpus.ToString()},
-                  {"mask", cpus.ToMask(machine.mask_width)},
-                  {"numaNodes", NodesOf(machine, cpus).ToString()}}}};
-  if (!grant.share_id.empty()) entry["shareID"] = grant.share_id;
-  return entry;
+std::vector<StatusEntry> OwnEntries(const k8s::ResourceClaimStatus& status) {
+  std::vector<StatusEntry> entries;
+  for (const k8s::DeviceStatus& device : status.devices()) {
+    if (device.driver() != kDriverName) continue;
+    entries.push_back({device.pool(), device.device(), device.share_id(), device.data().text()});
+  }
+  return entries;
+}
+
+void SetOwnEntries(const std::vector<StatusEntry>& entries, k8s::ResourceClaimStatus& status) {
+  auto& devices = *status.mutable_devices();
+  const auto own = std::ranges::remove(devices, kDriverName, &k8s::DeviceStatus::driver);
+  devices.erase(own.begin(), own.end());
+  for (const StatusEntry& entry : entries) {
+    k8s::DeviceStatus& device = *devices.Add();
+    device.set_driver(kDriverName);
+    device.set_pool(entry.pool);
+    device.set_device(entry.device);
+    if (!entry.share_id.empty()) device.set_share_id(entry.share_id);
+    device.mutable_data()->set_text(entry.data);
+  }
 }
 
 }  // namespace
 
-absl::Status WriteStatus(api::Client& client, const Machine& machine, const state::Claim& claim) {
-  const std::string path = PathOf(claim.ref);
-  absl::StatusOr<Json> object = client.Get(path);
-  if (absl::IsNotFound(object.status())) return absl::OkStatus();
-  RETURN_IF_ERROR(object.status());
-  if (TextAt(*object, "metadata", "uid") != claim.ref.uid) return absl::OkStatus();
-
-  Json entries = Json::array();
-  std::vector<Json> shown;
-  for (const Json& entry : At(*object, "status", "devices")) {
-    if (TextAt(entry, "driver") == kDriverName) {
-      shown.push_back(At(entry, "data"));
-    } else {
-      entries.push_back(entry);
-    }
-  }
-  std::vector<Json> wanted;
+std::vector<StatusEntry> StatusEntries(const Machine& machine, const state::Claim& claim,
+                                       const Json& observed) {
+  std::vector<StatusEntry> entries;
   for (const state::Grant& grant : claim.grants) {
-    Json entry = StatusEntry(machine, grant);
-    if (!IsAllocated(entry, ResultsOf(*object))) continue;
-    wanted.push_back(entry["data"]);
-    entries.push_back(std::move(entry));
+    const CpuSet& cpus = grant.holding.cpus;
+    Json data = observed;
+    data["cpus"] = cpus.ToString();
+    data["mask"] = cpus.ToMask(machine.mask_width);
+    data["numaNodes"] = NodesOf(machine, cpus).ToString();
+    if (grant.one_thread) data["idleSiblings"] = (cpus - CpusInUse(machine, grant)).ToString();
+    if (!grant.memory.empty()) data["memory"] = grant.memory.ToJson();
+    entries.push_back(
+        {grant.pool, state::DeviceName(grant.holding.group), grant.share_id, Dump(data)});
   }
-  if (wanted.empty() || wanted == shown) return absl::OkStatus();
+  return entries;
+}
 
-  // The object keeps its resourceVersion, so this cannot overwrite another driver's later write.
-  (*object)["status"]["devices"] = std::move(entries);
-  return client.Send({api::Method::kPut, path + "/status", *std::move(object)}).status();
+// The server compares opaque parameters byte by byte, and its JSON drops their spaces. So no write
+// in JSON, not even a patch, can leave every claim's allocation as it was.
+absl::Status WriteStatus(api::Client& client, const state::ObjectRef& claim,
+                         std::vector<StatusEntry> entries) {
+  const std::string path = PathOf(claim);
+  const absl::StatusOr<std::string> body = client.GetProtobuf(path);
+  if (absl::IsNotFound(body.status())) return absl::OkStatus();
+  RETURN_IF_ERROR(body.status());
+  k8s::ClaimEnvelope envelope;
+  if (!body->starts_with(api::kProtobufMagic) ||
+      !envelope.ParseFromString(body->substr(api::kProtobufMagic.size()))) {
+    return absl::InternalError("the API server did not send the claim as protobuf");
+  }
+  if (envelope.claim().metadata().uid() != claim.uid) return absl::OkStatus();
+
+  k8s::ResourceClaimStatus& status = *envelope.mutable_claim()->mutable_status();
+  std::erase_if(entries, [&](const StatusEntry& entry) { return !IsAllocated(entry, status); });
+  if (entries.empty() || entries == OwnEntries(status)) return absl::OkStatus();
+  SetOwnEntries(entries, status);
+  // The claim keeps its resourceVersion, so this cannot overwrite another driver's later write.
+  return client.PutProtobuf(path + "/status",
+                            std::string(api::kProtobufMagic) + envelope.SerializeAsString());
 }
 
 }  // namespace dra_cpu::claims

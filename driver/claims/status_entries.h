@@ -1,4 +1,8 @@
+// The driver's entries in a claim's `status.devices`.
 #pragma once
+
+#include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "driver/api/client.h"
@@ -7,8 +11,22 @@
 
 namespace dra_cpu::claims {
 
-// Shows the claim's CPUs, mask and NUMA nodes in its `status.devices`, and leaves other drivers'
-// entries as they are. Writes nothing if they are current, or if the claim has moved on.
-absl::Status WriteStatus(api::Client& client, const Machine& machine, const state::Claim& claim);
+struct StatusEntry {
+  std::string pool;
+  std::string device;
+  std::string share_id;
+  std::string data;  // JSON.
+
+  friend bool operator==(const StatusEntry&, const StatusEntry&) = default;
+};
+
+// One for each grant: its CPUs, their mask and NUMA nodes, and the members of `observed`.
+std::vector<StatusEntry> StatusEntries(const Machine& machine, const state::Claim& claim,
+                                       const Json& observed);
+
+// Makes `entries` the driver's entries, and changes no other byte of the claim. Writes nothing if
+// they are current, or if the claim has moved on.
+absl::Status WriteStatus(api::Client& client, const state::ObjectRef& claim,
+                         std::vector<StatusEntry> entries);
 
 }  // namespace dra_cpu::claims

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
 #include "driver/base/yaml.h"
 
 namespace dra_cpu::cli {
@@ -12,6 +13,11 @@ std::string NodeName(const Arguments& arguments, const Config& config) {
   if (!arguments.node_name.empty()) return arguments.node_name;
   if (!config.hostname_override.empty()) return config.hostname_override;
   const char* variable = std::getenv("NODE_NAME");
+  return variable == nullptr ? "" : variable;
+}
+
+std::string OwnPodUid() {
+  const char* variable = std::getenv("DRA_CPU_POD_UID");
   return variable == nullptr ? "" : variable;
 }
 
@@ -27,6 +33,15 @@ void Print(std::ostream& out, Format format, const Json& document,
       out << ToYaml(document);
       return;
   }
+}
+
+std::string FreeOfTotal(int64_t free_bytes, int64_t total_bytes) {
+  constexpr double kGi = 1 << 30;
+  if (total_bytes == 0) return "-";
+  if (total_bytes < int64_t{1} << 30)
+    return absl::StrFormat("%d/%dMi", free_bytes >> 20, total_bytes >> 20);
+  return absl::StrFormat("%.1f/%.1fGi", static_cast<double>(free_bytes) / kGi,
+                         static_cast<double>(total_bytes) / kGi);
 }
 
 void PrintTable(std::ostream& out, const std::vector<std::vector<std::string>>& rows) {

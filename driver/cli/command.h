@@ -3,11 +3,13 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <ostream>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "driver/api/client.h"
 #include "driver/base/json.h"
 #include "driver/config/config.h"
 #include "driver/config/paths.h"
@@ -16,7 +18,8 @@ namespace dra_cpu::cli {
 
 enum class Format { kTable, kJson, kYaml };
 
-// The parsed command line. Only app.cc sees the parser, and says which command takes which flags.
+// The parsed command line. Only parser.cc sees the parser, and says which command takes which
+// flags.
 struct Arguments {
   std::string operand;  // DEVICE, POD or SHELL.
   Format format = Format::kTable;
@@ -26,19 +29,38 @@ struct Arguments {
   std::string node_name;
   std::filesystem::path kubeconfig;
   std::string context;
+  std::vector<std::string> kubectl_flags;  // The others that kubectl takes, as --name=value.
   std::string name_space;
+  bool all_namespaces = false;
+  std::string selector;
+  bool by_numa_node = false;
   bool list_attributes = false;
   std::string bind_address = ":8080";
+  bool reschedule = false;
+  TuningRights tuning;
   bool json_logs = false;
   int verbosity = 0;
+};
+
+using Action = std::function<absl::Status(const Arguments&, std::ostream&)>;
+
+struct ClusterAccess {
+  std::unique_ptr<api::Reader> reader;
+  std::string name_space;  // --namespace, else the context's.
 };
 
 // --node-name, else the configuration's hostnameOverride, else NODE_NAME. May be empty.
 std::string NodeName(const Arguments& arguments, const Config& config);
 
+// The UID of the pod that this program runs in; empty outside the chart's pods.
+std::string OwnPodUid();
+
 // Prints `document` as JSON or YAML, or calls `print_table`.
 void Print(std::ostream& out, Format format, const Json& document,
            const std::function<void()>& print_table);
+
+// Such as "92.0/192.0Gi", or "-" if there is none at all.
+std::string FreeOfTotal(int64_t free_bytes, int64_t total_bytes);
 
 // Prints rows in aligned columns. The first row is the heading. Control characters become '?'.
 void PrintTable(std::ostream& out, const std::vector<std::vector<std::string>>& rows);

@@ -15,7 +15,11 @@ absl::Status PlacementCommand(const Arguments& arguments, std::ostream& out);
 absl::Status StatusCommand(const Arguments& arguments, std::ostream& out);
 absl::Status DoctorCommand(const Arguments& arguments, std::ostream& out);
 absl::Status ReleaseCommand(const Arguments& arguments, std::ostream& out);
-absl::Status NodesCommand(const Arguments& arguments, std::ostream& out);
-absl::Status ExplainCommand(const Arguments& arguments, std::ostream& out);
+absl::Status NodesCommand(const Arguments& arguments, const ClusterAccess& access,
+                          std::ostream& out);
+absl::Status ClaimsCommand(const Arguments& arguments, const ClusterAccess& access,
+                           std::ostream& out);
+absl::Status ExplainCommand(const Arguments& arguments, const ClusterAccess& access,
+                            std::ostream& out);
 
 }  // namespace dra_cpu::cli

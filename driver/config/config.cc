@@ -13,9 +13,11 @@
 namespace dra_cpu {
 namespace {
 
+using allocator::Level;
 using config::ReadBool;
 using config::ReadChoice;
 using config::ReadCpus;
+using config::ReadOneOf;
 using config::ReadWord;
 
 constexpr size_t kMaxConfigBytes = size_t{256} << 10;
@@ -29,14 +31,37 @@ absl::Status Set(const YAML::Node& value, Config& config) {
 absl::StatusOr<Pinning> ReadPinning(const YAML::Node& value) {
   // Helm reads YAML 1.1, where an unquoted `off` is a boolean, and writes it back as `false`.
   if (!ReadBool(value).value_or(true)) return Pinning::kOff;
-  ASSIGN_OR_RETURN(const std::string choice, ReadChoice(value, {"nri", "off"}));
-  return choice == "nri" ? Pinning::kNri : Pinning::kOff;
+  return ReadOneOf<Pinning>(value, {{"nri", Pinning::kNri}, {"off", Pinning::kOff}});
 }
 
 absl::StatusOr<MixedSharedSet> ReadMixedSharedSet(const YAML::Node& value) {
-  ASSIGN_OR_RETURN(const std::string choice, ReadChoice(value, {"auto", "pool", "floor"}));
-  if (choice == "auto") return MixedSharedSet::kAuto;
-  return choice == "pool" ? MixedSharedSet::kPool : MixedSharedSet::kFloor;
+  using enum MixedSharedSet;
+  return ReadOneOf<MixedSharedSet>(value, {{"auto", kAuto}, {"pool", kPool}, {"floor", kFloor}});
+}
+
+absl::StatusOr<Placement> ReadPlacement(const YAML::Node& value) {
+  return ReadOneOf<Placement>(value, {{"pack", Placement::kPack}, {"spread", Placement::kSpread}});
+}
+
+absl::StatusOr<UncoveredClaims> ReadUncoveredClaims(const YAML::Node& value) {
+  using enum UncoveredClaims;
+  return ReadOneOf<UncoveredClaims>(value, {{"warn", kWarn}, {"refuse", kRefuse}});
+}
+
+absl::StatusOr<Level> ReadGroupBy(const YAML::Node& value) {
+  using enum Level;
+  return ReadOneOf<Level>(value, {{"numanode", kNuma}, {"socket", kSocket}, {"machine", kMachine}});
+}
+
+absl::StatusOr<CpuChooser> ReadAllocator(const YAML::Node& value) {
+  using enum CpuChooser;
+  return ReadOneOf<CpuChooser>(value, {{"cpumanager", kDriver}, {"external", kExternal}});
+}
+
+template <auto kIds, auto kAmount>
+absl::Status SetCpus(const YAML::Node& value, Config& config) {
+  return value.IsMap() ? Set<kAmount, config::ReadCpuAmount>(value, config)
+                       : Set<kIds, ReadCpus>(value, config);
 }
 
 absl::Status CheckApiVersion(const YAML::Node& value, Config&) {
@@ -51,28 +76,9 @@ absl::Status CheckDeviceMode(const YAML::Node& value, Config&) {
       "dra.cpu/cpu, with cpuConfig.cpuset where they need particular CPUs");
 }
 
-// Class dra.cpu always means a NUMA node. To accept another grouping would quietly change what
-// existing claims get.
-absl::Status CheckGroupBy(const YAML::Node& value, Config&) {
-  ASSIGN_OR_RETURN(const std::string group, ReadChoice(value, {"numanode", "socket", "machine"}));
-  if (group == "numanode") return absl::OkStatus();
-  return Invalid(
-      "every level is published, and class dra.cpu always means a NUMA node; remove this key, and "
-      "set deviceClassName: %s.dra.cpu in the claims",
-      group);
-}
-
-absl::Status CheckAllocator(const YAML::Node& value, Config&) {
-  ASSIGN_OR_RETURN(const std::string allocator, ReadChoice(value, {"cpumanager", "external"}));
-  if (allocator == "cpumanager") return absl::OkStatus();
-  return Invalid(
-      "there is no external mode; remove this key: any claim may name its CPUs with "
-      "cpuConfig.cpuset");
-}
-
 absl::Status CheckExposePcieRoots(const YAML::Node& value, Config&) {
   ASSIGN_OR_RETURN(const bool expose, ReadBool(value));
-  return expose ? absl::OkStatus() : Invalid("PCIe roots are always published; remove this key");
+  return expose ? absl::OkStatus() : Invalid("PCIe roots cannot be turned off; remove this key");
 }
 
 struct Key {
@@ -82,12 +88,18 @@ struct Key {
 };
 
 constexpr auto kKeys = std::to_array<Key>({
-    {"reservedCPUs", Set<&Config::reserved_cpus, ReadCpus>},
-    {"sharedCPUs", Set<&Config::shared_cpus, ReadCpus>},
+    {"reservedCPUs", SetCpus<&Config::reserved_cpus, &Config::reserved_amount>},
+    {"sharedCPUs", SetCpus<&Config::shared_cpus, &Config::shared_amount>},
+    {"reservedNamespaces", Set<&Config::reserved_namespaces, config::ReadNamespaces>},
+    {"uncoveredClaims", Set<&Config::uncovered_claims, ReadUncoveredClaims>},
     {"wholeCores", Set<&Config::whole_cores, ReadBool>},
     {"pinning", Set<&Config::pinning, ReadPinning>},
     {"mixedSharedSet", Set<&Config::mixed_shared_set, ReadMixedSharedSet>},
+    {"placement", Set<&Config::placement, ReadPlacement>},
     {"memoryNodes", Set<&Config::memory_nodes, config::ReadMemoryNodes>},
+    {"reservedMemory", Set<&Config::reserved_memory, config::ReadBytes>},
+    {"levels", Set<&Config::levels, config::ReadLevels>},
+    {"budgets", Set<&Config::budgets, ReadBool>},
 
     // dra-driver-cpu's keys.
     {"publishNodeAllocatableResourceMapping",
@@ -96,8 +108,8 @@ constexpr auto kKeys = std::to_array<Key>({
     {"kubeconfig", Set<&Config::kubeconfig, ReadWord>},
     {"apiVersion", CheckApiVersion},
     {"cpuDeviceMode", CheckDeviceMode},
-    {"groupBy", CheckGroupBy},
-    {"allocator", CheckAllocator},
+    {"groupBy", Set<&Config::group_by, ReadGroupBy>},
+    {"allocator", Set<&Config::chooser, ReadAllocator>},
     {"exposePCIeRoots", CheckExposePcieRoots},
     {.name = "sysfsOverlay", .instead = "pass --host-root a folder that holds a whole sys/ tree"},
     {.name = "bindAddress", .instead = "pass --bind-address"},
@@ -109,12 +121,8 @@ constexpr auto kKeys = std::to_array<Key>({
 });
 
 absl::Status UnknownKey(const std::string& name) {
-  std::vector<std::string> names;
-  for (const Key& key : kKeys) {
-    if (key.read != nullptr) names.emplace_back(key.name);
-  }
   return Invalid("unknown key \"%.80s\"; did you mean \"%s\"?", absl::CHexEscape(name),
-                 config::Nearest(name, names));
+                 config::Nearest(name, ConfigKeys()));
 }
 
 absl::Status ReadKey(const std::string& name, const YAML::Node& value, Config& config) {
@@ -128,6 +136,30 @@ absl::Status ReadKey(const std::string& name, const YAML::Node& value, Config& c
   if (both.empty()) return absl::OkStatus();
   return Invalid("reservedCPUs and sharedCPUs both hold %s; list each CPU in only one of them",
                  both.ToString());
+}
+
+// Keys may come in any order, so they are compared last.
+absl::Status CheckKeysAgree(const Config& config) {
+  if (!config.reserved_namespaces.empty() && config.reserved_cpus.empty() &&
+      config.reserved_amount.count == 0) {
+    return Invalid("reservedNamespaces run on reservedCPUs, and there are none; set that key too");
+  }
+  if (config.chooser == CpuChooser::kExternal) {
+    if (!config.levels.empty() && config.levels != PublishedLevels(config)) {
+      return Invalid("allocator: external publishes only the level of groupBy; remove levels");
+    }
+    if (config.budgets.value_or(false)) {
+      return Invalid("allocator: external publishes no budgets; remove budgets");
+    }
+  } else if (config.group_by == Level::kMachine) {
+    return Invalid(
+        "groupBy: machine needs allocator: external; add that, or remove groupBy and set "
+        "deviceClassName: machine.dra.cpu in the claims");
+  } else if (config.group_by == Level::kSocket &&
+             !PublishedLevels(config).contains(Level::kSocket)) {
+    return Invalid("groupBy: socket needs the socket level; add socket to levels");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -149,7 +181,26 @@ absl::StatusOr<Config> LoadConfig(const std::filesystem::path& path) {
     RETURN_IF_ERROR(
         Within(place(entry.first), ReadKey(entry.first.Scalar(), entry.second, config)));
   }
+  RETURN_IF_ERROR(Within(path.string(), CheckKeysAgree(config)));
   return config;
+}
+
+std::vector<std::string> ConfigKeys() {
+  std::vector<std::string> names;
+  for (const Key& key : kKeys) {
+    if (key.read != nullptr) names.emplace_back(key.name);
+  }
+  return names;
+}
+
+std::set<Level> PublishedLevels(const Config& config) {
+  if (config.chooser == CpuChooser::kExternal) return {config.group_by};
+  if (config.levels.empty()) return {Level::kMachine, Level::kSocket, Level::kNuma};
+  return config.levels;
+}
+
+bool PublishesBudgets(const Config& config) {
+  return config.budgets.value_or(config.chooser == CpuChooser::kDriver);
 }
 
 }  // namespace dra_cpu

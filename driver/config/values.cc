@@ -1,6 +1,7 @@
 #include "driver/config/values.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "driver/base/quantity.h"
 #include "driver/base/status.h"
 
 namespace dra_cpu::config {
@@ -29,6 +31,18 @@ size_t EditDistance(const std::string& from, const std::string& to) {
 absl::StatusOr<CpuSet> ReadCpuList(const YAML::Node& value) {
   if (!value.IsScalar()) return Invalid("expected CPUs, such as 0-3,8 or [0, 1]");
   return CpuSet::Parse(value.Scalar());
+}
+
+// A single value stands for a list of one.
+std::vector<YAML::Node> ItemsOf(const YAML::Node& value) {
+  return value.IsSequence() ? value.as<std::vector<YAML::Node>>() : std::vector{value};
+}
+
+bool IsNamespaceName(const std::string& name) {
+  const auto allowed = [](char c) {
+    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
+  };
+  return !name.empty() && name.size() <= 63 && std::ranges::all_of(name, allowed);
 }
 
 }  // namespace
@@ -59,13 +73,53 @@ absl::StatusOr<std::string> ReadChoice(const YAML::Node& value,
 }
 
 absl::StatusOr<CpuSet> ReadCpus(const YAML::Node& value) {
-  if (!value.IsSequence()) return ReadCpuList(value);
   CpuSet cpus;
-  for (const YAML::Node& item : value) {
+  for (const YAML::Node& item : ItemsOf(value)) {
     ASSIGN_OR_RETURN(const CpuSet part, ReadCpuList(item));
     cpus |= part;
   }
   return cpus;
+}
+
+absl::StatusOr<CpuAmount> ReadCpuAmount(const YAML::Node& value) {
+  using enum CpuAmount::Unit;
+  const std::map<std::string, CpuAmount::Unit> units = {
+      {"cores", kCores}, {"coresPerNUMANode", kCoresPerNumaNode}, {"percent", kPercent}};
+  const auto entry = *value.begin();
+  const auto unit = units.find(entry.first.Scalar());
+  if (value.size() != 1 || unit == units.end()) {
+    return Invalid("write exactly one of {cores: N}, {coresPerNUMANode: N} and {percent: N}");
+  }
+  CpuAmount amount{.unit = unit->second};
+  const int most = amount.unit == kPercent ? 99 : 9999;
+  if (!absl::SimpleAtoi(entry.second.Scalar(), &amount.count) || amount.count < 0 ||
+      amount.count > most) {
+    return Invalid("%s: \"%.80s\" is not allowed; write a whole number from 0 to %d", unit->first,
+                   absl::CHexEscape(entry.second.Scalar()), most);
+  }
+  return amount;
+}
+
+absl::StatusOr<std::set<std::string>> ReadNamespaces(const YAML::Node& value) {
+  std::set<std::string> names;
+  for (const YAML::Node& item : ItemsOf(value)) {
+    ASSIGN_OR_RETURN(const std::string name, ReadWord(item));
+    if (!IsNamespaceName(name)) {
+      return Invalid(
+          "\"%.80s\" is not a namespace's name; list each in full, as in [kube-system, monitoring]",
+          absl::CHexEscape(name));
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+absl::StatusOr<int64_t> ReadBytes(const YAML::Node& value) {
+  ASSIGN_OR_RETURN(const std::string word, ReadWord(value));
+  const int64_t milli = ParseMilli(word).value_or(-1);
+  if (milli >= 0 && !word.ends_with('m')) return milli / 1000;
+  return Invalid("\"%.80s\" is not an amount of memory; write one such as 2Gi or 512Mi",
+                 absl::CHexEscape(word));
 }
 
 absl::StatusOr<MemoryOverrides> ReadMemoryNodes(const YAML::Node& value) {
@@ -86,6 +140,19 @@ absl::StatusOr<MemoryOverrides> ReadMemoryNodes(const YAML::Node& value) {
     }
   }
   return overrides;
+}
+
+absl::StatusOr<std::set<allocator::Level>> ReadLevels(const YAML::Node& value) {
+  if (value.IsMap()) return Invalid("expected a list, such as [socket, numa]");
+  std::set<allocator::Level> levels;
+  for (const YAML::Node& item : ItemsOf(value)) {
+    using enum allocator::Level;
+    ASSIGN_OR_RETURN(const allocator::Level level,
+                     ReadOneOf<allocator::Level>(
+                         item, {{"machine", kMachine}, {"socket", kSocket}, {"numa", kNuma}}));
+    levels.insert(level);
+  }
+  return levels;
 }
 
 std::string Nearest(const std::string& word, const std::vector<std::string>& candidates) {

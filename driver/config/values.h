@@ -3,11 +3,16 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "allocator/types.h"
+#include "driver/config/config.h"
 #include "topology/cpu_set.h"
 #include "topology/machine.h"
 
@@ -26,10 +31,34 @@ absl::StatusOr<bool> ReadBool(const YAML::Node& value);
 absl::StatusOr<std::string> ReadChoice(const YAML::Node& value,
                                        const std::vector<std::string>& choices);
 
+// What one of those words stands for.
+template <typename T>
+absl::StatusOr<T> ReadOneOf(const YAML::Node& value,
+                            const std::vector<std::pair<std::string, T>>& meanings) {
+  std::vector<std::string> words;
+  words.reserve(meanings.size());
+  for (const auto& [word, meaning] : meanings) words.push_back(word);
+  const absl::StatusOr<std::string> word = ReadChoice(value, words);
+  if (!word.ok()) return word.status();
+  return meanings[std::ranges::find(words, *word) - words.begin()].second;
+}
+
 // A cpulist, or a list of them.
 absl::StatusOr<CpuSet> ReadCpus(const YAML::Node& value);
 
+// One of {cores: N}, {coresPerNUMANode: N} and {percent: N}.
+absl::StatusOr<CpuAmount> ReadCpuAmount(const YAML::Node& value);
+
+// A namespace's name, or a list of them.
+absl::StatusOr<std::set<std::string>> ReadNamespaces(const YAML::Node& value);
+
+// A quantity such as 2Gi.
+absl::StatusOr<int64_t> ReadBytes(const YAML::Node& value);
+
 absl::StatusOr<MemoryOverrides> ReadMemoryNodes(const YAML::Node& value);
+
+// A level, or a list of them in any order.
+absl::StatusOr<std::set<allocator::Level>> ReadLevels(const YAML::Node& value);
 
 // The candidate that is the fewest edits away from `word`, ignoring case.
 std::string Nearest(const std::string& word, const std::vector<std::string>& candidates);

@@ -1,198 +1,252 @@
 #include "driver/daemon/daemon.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <functional>
 #include <utility>
 
-#include "driver/base/backoff.h"
 #include "driver/base/status.h"
-#include "driver/daemon/collector.h"
+#include "driver/claims/change_events.h"
+#include "driver/enforce/off_limits.h"
+#include "driver/state/shortfalls.h"
 
 namespace dra_cpu::daemon {
 namespace {
 
-// Without NRI no container is known, so each collection reads every claim.
-constexpr int kTicksPerCollection = 6;
-constexpr int kTicksPerCollectionWithoutNri = 60;
-
-// After a change, upkeep waits this fraction of a tick, so that one round covers a whole burst.
-constexpr int kPausesPerTick = 5;
+std::string KernelRelease() {
+  utsname names{};
+  uname(&names);
+  return names.release;
+}
 
 }  // namespace
 
-Daemon::Daemon(Settings settings, api::Client& client, Disk& disk, Metrics& metrics)
+Daemon::Daemon(Settings settings, Surroundings outside)
     : settings_(std::move(settings)),
-      client_(client),
-      disk_(disk),
-      metrics_(metrics),
-      keeper_(disk, settings_.paths, settings_.config, std::bind_front(&Daemon::OnChange, this)),
-      announcer_(settings_.node_name, client, outbox_, keeper_, metrics),
-      preparer_({settings_.node_name, settings_.paths.host_root,
-                 std::bind_front(&Daemon::AwaitRuntime, this)},
-                client, keeper_, metrics) {}
+      outside_(outside),
+      keeper_(outside.disk, outside.watchdog, settings_.paths, settings_.config,
+              std::bind_front(&Daemon::OnChange, this)),
+      outbox_(outside.clock),
+      events_(settings_.node_name, outside.client, outbox_, outside.clock),
+      health_(outside.clock),
+      loop_(outside.clock, outside.watchdog),
+      tuner_({outside.disk, settings_.paths}, settings_.config.tuning),
+      claim_files_(keeper_, outside.disk, settings_.paths, settings_.launcher),
+      statuses_([this] { return LastReport(); }, outside.client, outbox_, outside.clock),
+      warnings_([this] { return LastReport().violations; },
+                [this](claims::PodEvent event) { events_.Record(std::move(event)); },
+                outside.clock),
+      preparer_(PreparerOptions(), outside.client, keeper_, outside.clock),
+      upkeep_({settings_.node_name, settings_.paths, settings_.config.memory_nodes,
+               settings_.config.pinning == Pinning::kNri},
+              keeper_, outside.client, outbox_, outside.clock) {}
 
-// What makes changes stops before what follows them.
+// Containers are pinned until the last moment, since the next daemon is waiting for the lock.
 Daemon::~Daemon() {
-  maintainer_ = {};
+  upkeep_.Stop();
   server_.reset();
   outbox_.Stop();
-  if (publisher_) keeper_.Tidy().IgnoreError();  // The next start does the same.
+  if (tracker_) keeper_.Checkpoint().IgnoreError();  // The next start does the same.
+  outside_.pods.SetListener(nullptr);
+  loop_.Stop();
 }
 
-absl::Status Daemon::Open(const Machine& machine, const claims::Adoption& adoption) {
-  RETURN_IF_ERROR(keeper_.Open(machine, adoption.claims));
+absl::Status Daemon::Start(const Machine& machine, const claims::Adoption& adoption) {
+  const CpuSet off_limits = settings_.config.pinning == Pinning::kNri
+                                ? enforce::ProbeOffLimits(settings_.paths, machine.online)
+                                : CpuSet();
+  RETURN_IF_ERROR(keeper_.Open(machine, adoption.claims, off_limits));
   const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
   if (!adoption.specs.empty()) {
-    RETURN_IF_ERROR(keeper_.Tidy());  // The old specs may go only once the new ones are written.
-    RETURN_IF_ERROR(claims::RemoveSuperseded(disk_, settings_.paths, adoption, snapshot->ledger));
+    RETURN_IF_ERROR(keeper_.ReconcileFiles());  // The old specs may go only once the new are there.
+    RETURN_IF_ERROR(
+        claims::RemoveSuperseded(outside_.disk, settings_.paths, adoption, snapshot->ledger));
   }
-  publisher_.emplace(client_, settings_.node_name,
-                     settings_.config.publish_node_allocatable_mapping, snapshot);
+  RETURN_IF_ERROR(claim_files_.InstallLauncher());
+  StartEnforcing();
   spdlog::info("node {} has CPUs {}: grantable [{}], floor [{}], reserved [{}]; {} claims prepared",
                settings_.node_name, machine.online.ToString(),
                snapshot->layout->allocator.groups().front().grantable.ToString(),
                snapshot->layout->floor.ToString(), snapshot->layout->reserved.ToString(),
                snapshot->ledger.size());
+
+  // A reboot empties the CDI folder. If this fails, the loop tries again and reports it.
+  keeper_.ReconcileFiles().IgnoreError();
+
+  if (settings_.reschedule) {
+    rescheduler_.emplace(outside_.client, outside_.pods, keeper_, outside_.clock,
+                         std::bind_front(&Daemon::Record, this));
+  }
+  // The kubelet fails a pod that is scheduled before the driver is registered, and takes over a
+  // minute to try again. So the slices wait for that, though not for a kubelet that is down.
+  server_.emplace(
+      kubelet::Server::Options{settings_.paths, settings_.node_name, [this] { StartPublishing(); }},
+      preparer_, health_, outside_.clock);
+  RETURN_IF_ERROR(server_->Listen());
+  upkeep_.Start(*tracker_, [this] {
+    StartPublishing();
+    if (pinner_) pinner_->CheckAffinity();
+    return server_->Listen();
+  });
   return absl::OkStatus();
 }
 
-absl::Status Daemon::Serve() {
-  if (settings_.config.pinning == Pinning::kNri) StartPinning();
-  ASSIGN_OR_RETURN(
-      server_, kubelet::Server::Start(settings_.paths, settings_.node_name, preparer_, health_));
-  maintainer_ = std::jthread(std::bind_front(&Daemon::Maintain, this));
-  return absl::OkStatus();
+claims::Preparer::Options Daemon::PreparerOptions() {
+  return {.node_name = settings_.node_name,
+          .host_root = settings_.paths.host_root,
+          .vet = std::bind_front(&tuning::Tuner::Vet, &tuner_),
+          .await_runtime =
+              [this](Time deadline) {
+                return pinner_ ? pinner_->plugin().AwaitConnection(deadline) : absl::OkStatus();
+              },
+          .await_vacated =
+              [this](const state::Claim& claim, Time deadline) {
+                return (!pinner_ || pinner_->cpusets().AwaitVacated(claim, deadline)) &&
+                       tuner_.AwaitTuned(claim, outside_.clock, deadline);
+              },
+          .pods = [this] { return outside_.pods.Await({}); },
+          .record = std::bind_front(&Daemon::Record, this),
+          .no_room =
+              [this](const state::Claim& claim) {
+                if (rescheduler_) rescheduler_->OnRefusal(claim);
+              },
+          .prepared = std::bind_front(&Metrics::Prepared, &outside_.metrics),
+          .unprepared = std::bind_front(&Metrics::Unprepared, &outside_.metrics)};
 }
 
-void Daemon::StartPinning() {
-  runtime::Hooks hooks{
-      .warn_pod =
-          [this](const state::ObjectRef& pod, std::string_view reason, std::string message) {
-            // With the mapping, the scheduler counts claimed CPUs itself.
-            if (reason == "CPURequestBelowClaim" &&
-                settings_.config.publish_node_allocatable_mapping) {
-              return;
-            }
-            announcer_.Tell(
-                {pod, claims::Severity::kWarning, std::string(reason), std::move(message)});
-          },
-      .handled = std::bind_front(&Metrics::NriHandled, &metrics_)};
-  plugin_.emplace(
-      runtime::PluginOptions{settings_.paths, settings_.config.mixed_shared_set, std::move(hooks)},
-      keeper_.snapshot());
+void Daemon::StartEnforcing() {
+  const auto wake = [this] { loop_.Wake(); };
+  tracker_.emplace(keeper_.snapshot(), pinning::PolicyOf(settings_.config, KernelRelease()), wake);
+  outside_.pods.SetListener(std::bind_front(&pinning::Tracker::SetPods, &*tracker_));
+  std::vector<enforce::Enforcer*> enforcers;
+  if (settings_.config.pinning == Pinning::kNri) {
+    const auto warn_pod = [this](const state::ObjectRef& pod, pinning::PodWarning warning) {
+      events_.Record({pod, claims::Severity::kWarning, std::string(warning.reason),
+                      std::move(warning.message)});
+    };
+    pinner_.emplace(
+        enforce::Pinner::Options{
+            .paths = settings_.paths,
+            .own_pod_uid = settings_.pod_uid,
+            .wake = wake,
+            .pods = std::bind_front(&claims::PodWatch::Await, &outside_.pods),
+            .warn_pod = warn_pod,
+            .answered = std::bind_front(&Metrics::NriHandled, &outside_.metrics)},
+        *tracker_, outside_.disk, outside_.clock, outside_.watchdog);
+    enforcers = pinner_->enforcers();
+    enforcers.push_back(&warnings_);
+  }
+  enforcers.push_back(&statuses_);
+  enforcers.push_back(&claim_files_);
+  std::ranges::copy(tuner_.enforcers(), std::back_inserter(enforcers));
+  const auto plan = [this] {
+    pinning::NodePlan next = tracker_->Plan();
+    keeper_.SetIdleClaims(next.IdleClaims());
+    return next;
+  };
+  loop_.Start(plan, enforcers);
+}
+
+void Daemon::StartPublishing() {
+  const MutexLock lock(publisher_mutex_);
+  if (publisher_) return;
+  publisher_.emplace(outside_.client, outside_.clock, settings_.node_name,
+                     settings_.config.publish_node_allocatable_mapping, keeper_.snapshot());
 }
 
 void Daemon::OnChange(const state::Change& change) {
-  if (plugin_) plugin_->Update(change.after);
-  if (publisher_) publisher_->Update(change.after);
+  if (tracker_) tracker_->SetSnapshot(change.after);
+  {
+    const MutexLock lock(publisher_mutex_);
+    if (publisher_) publisher_->Update(change.after);
+  }
   if (change.after->layout != change.before.layout || !change.before.stranded.empty()) {
     health_.Set(kubelet::ProblemsOf(*change.after));
   }
-  announcer_.Announce(change);
-  alarm_.Ring();
-}
-
-absl::Status Daemon::AwaitRuntime(Preparer::TimePoint asked_at) {
-  if (!plugin_) return absl::OkStatus();
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(asked_at + settings_.runtime_wait -
-                                                                 std::chrono::steady_clock::now());
-  return plugin_->AwaitConnection(std::max(left, std::chrono::milliseconds(0)));
-}
-
-void Daemon::Maintain(const std::stop_token& stop) {
-  std::string fingerprint;  // Empty at first: the machine may have changed since it was read.
-  std::chrono::steady_clock::time_point next_collection;
-  while (true) {
-    if (alarm_.Wait(settings_.tick, stop)) SleepFor(settings_.tick / kPausesPerTick, stop);
-    if (stop.stop_requested()) return;
-    absl::Status status = FollowHotplug(fingerprint);
-    status.Update(keeper_.Tidy());
-    if (!status.ok()) alarm_.Ring();
-    const auto now = std::chrono::steady_clock::now();
-    if (now >= next_collection && (!plugin_ || plugin_->connected())) {
-      next_collection =
-          now + settings_.tick * (plugin_ ? kTicksPerCollection : kTicksPerCollectionWithoutNri);
-      outbox_.Post("the collection of abandoned grants", std::bind_front(&Daemon::Collect, this));
-    }
-    const std::lock_guard lock(upkeep_mutex_);
-    if (std::exchange(upkeep_, status) != status && !status.ok()) {
-      spdlog::error("{}", Message(status));
-    }
+  for (claims::PodEvent& event : claims::EventsOf(change, *outside_.pods.known()))
+    Record(std::move(event));
+  for (const state::Claim* claim : claims::NewGrants(change)) {
+    outside_.metrics.Granted(claim->cpus().size());
   }
+  outside_.metrics.Moved(change.moved.size());
+  upkeep_.Wake();
 }
 
-absl::Status Daemon::Collect() {
-  const runtime::Report runtime = DescribeRuntime();
-  if (plugin_ && !runtime.connected) return absl::OkStatus();
-  return CollectAbandoned(client_, keeper_, runtime, settings_.node_name);
+void Daemon::Record(claims::PodEvent event) {
+  spdlog::log(
+      event.severity == claims::Severity::kNormal ? spdlog::level::info : spdlog::level::warn,
+      "pod {}: {}", event.pod.ToString(), event.message);
+  events_.Record(std::move(event));
 }
 
-absl::Status Daemon::FollowHotplug(std::string& fingerprint) {
-  std::string now = HotplugFingerprint(settings_.paths.host_root);
-  if (now == fingerprint) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Machine machine,
-                   ReadMachine(settings_.paths.host_root, settings_.config.memory_nodes));
-  // CPUs often change one after another. What was read meanwhile may never have been true.
-  if (now != HotplugFingerprint(settings_.paths.host_root)) return absl::OkStatus();
-  fingerprint = std::move(now);
-  if (machine != keeper_.snapshot()->layout->machine) {
-    spdlog::info("the machine has changed; its online CPUs are {}", machine.online.ToString());
-  }
-  return keeper_.SetMachine(machine);
+enforce::Report Daemon::LastReport() const {
+  const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
+  enforce::Report report =
+      pinner_ ? pinner_->LastReport()
+              : enforce::Report{.blind = "pinning is off",
+                                .pool = pinning::DecideSharedCpus(*snapshot, {}).pool};
+  report.untuned = tuner_.shortfalls(*snapshot);
+  return report;
 }
 
 std::vector<Condition> Daemon::Conditions() const {
-  std::vector<Condition> conditions = {{"kubelet", Message(server_->registration())},
-                                       {"slices", Message(publisher_->health())}};
-  if (plugin_) {
-    conditions.push_back({"runtime", plugin_->connected() ? "" : plugin_->Describe().error});
+  std::vector<Condition> conditions = {{"kubelet", Message(server_->registration())}};
+  {
+    const MutexLock lock(publisher_mutex_);
+    conditions.push_back({"slices", publisher_ ? Message(publisher_->health())
+                                               : "the ResourceSlices wait for the kubelet"});
   }
-  const std::lock_guard lock(upkeep_mutex_);
-  conditions.push_back({"state", Message(upkeep_)});
+  if (pinner_) conditions.push_back({"runtime", Message(pinner_->plugin().status())});
+  absl::Status state = outside_.watchdog.Progress();
+  state.Update(upkeep_.status());
+  state.Update(loop_.outcome().error);
+  conditions.push_back({"state", Message(state)});
   return conditions;
 }
 
-Vitals Daemon::vitals() const {
+Vitals Daemon::vitals() {
   return {.snapshot = keeper_.snapshot(),
-          .runtime_connected = plugin_ && plugin_->connected(),
-          .ready = std::ranges::all_of(Conditions(), &std::string::empty, &Condition::problem)};
+          .ready = std::ranges::all_of(Conditions(), &std::string::empty, &Condition::problem),
+          .runtime = LastReport(),
+          .cri_connected = pinner_ && pinner_->cri().reachable().ok(),
+          .drifts = pinner_ ? pinner_->cpusets().drift_count() : 0,
+          .failing_statuses = statuses_.failing()};
 }
 
-runtime::Report Daemon::DescribeRuntime() const {
-  if (plugin_) return plugin_->Describe();
-  const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
-  return {.pool = snapshot->layout->shareable - state::HeldCpus(snapshot->ledger)};
-}
-
-Report Daemon::Describe() const {
+Report Daemon::Describe() {
   const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
   Report report{.version = DRA_CPU_VERSION,
                 .node_name = settings_.node_name,
                 .pinning = settings_.config.pinning,
-                .reserved = snapshot->layout->reserved,
+                .reserved = snapshot->layout->reserved | snapshot->layout->off_limits,
                 .floor = snapshot->layout->floor,
                 .conditions = Conditions(),
-                .runtime = DescribeRuntime()};
+                .pods_problem = Message(outside_.pods.status()),
+                .warnings = loop_.outcome().warnings,
+                .runtime = pinner_ ? pinner_->FreshReport() : LastReport()};
+  if (pinner_) {
+    report.cri_problem = Message(pinner_->cri().reachable());
+    report.inherited_affinity = pinner_->inherited_affinity();
+  }
+  if (const CpuSet lost = snapshot->layout->off_limits - snapshot->layout->reserved;
+      !lost.empty()) {
+    report.warnings.push_back(absl::StrFormat(
+        "the kubepods cgroup lacks CPUs %s, so they are not offered; give them to that cgroup, or "
+        "list them in reservedCPUs",
+        lost.ToString()));
+  }
+  for (const enforce::Shortfall& shortfall : tuner_.shortfalls(*snapshot)) {
+    report.warnings.push_back(shortfall.message);
+  }
+  const auto warn = [&](const std::string& uid, const std::string& warning) {
+    report.warnings.push_back("claim " + snapshot->ledger.at(uid)->ref.ToString() + " " + warning);
+  };
   for (const auto& [uid, lost] : snapshot->stranded) {
-    report.warnings.push_back(absl::StrFormat(
-        "claim %s %s", snapshot->ledger.at(uid)->ref.ToString(), DescribeStranding(lost)));
+    warn(uid, StrandingWarning(*snapshot->layout, *snapshot->ledger.at(uid), lost));
   }
-  if (const CpuSet both = report.runtime.pool & report.floor & state::HeldCpus(snapshot->ledger);
-      !both.empty()) {
-    report.warnings.push_back(absl::StrFormat(
-        "containers without a claim share the claimed CPUs %s, as no other CPU is left for them; "
-        "end a claim, or reserve fewer CPUs",
-        both.ToString()));
-  }
-  for (const runtime::ContainerReport& container : report.runtime.containers) {
-    if (!container.lost_claim) continue;
-    report.warnings.push_back(absl::StrFormat(
-        "container %s of pod %s has lost its claim's CPUs, and runs on the shared pool; recreate "
-        "the pod",
-        container.name, container.pod.ToString()));
-  }
+  for (const auto& [uid, warning] : MemoryWarnings(*snapshot)) warn(uid, warning);
   return report;
 }
 

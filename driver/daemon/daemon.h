@@ -1,93 +1,100 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "cdi/disk.h"
 #include "driver/api/client.h"
+#include "driver/base/clock.h"
+#include "driver/base/disk.h"
+#include "driver/base/watchdog.h"
 #include "driver/claims/adoption.h"
-#include "driver/claims/outbox.h"
+#include "driver/claims/pod_watch.h"
+#include "driver/claims/preparer.h"
+#include "driver/claims/rescheduler.h"
 #include "driver/config/config.h"
 #include "driver/config/paths.h"
-#include "driver/daemon/alarm.h"
-#include "driver/daemon/announcer.h"
 #include "driver/daemon/metrics.h"
-#include "driver/daemon/preparer.h"
 #include "driver/daemon/report.h"
-#include "driver/kubelet/health.h"
+#include "driver/enforce/claim_files.h"
+#include "driver/enforce/claim_statuses.h"
+#include "driver/enforce/loop.h"
+#include "driver/enforce/pinner.h"
+#include "driver/enforce/pod_warnings.h"
+#include "driver/enforce/upkeep.h"
 #include "driver/kubelet/server.h"
-#include "driver/runtime/plugin.h"
 #include "driver/slices/publisher.h"
 #include "driver/state/keeper.h"
+#include "driver/tuning/tuner.h"
 
 namespace dra_cpu::daemon {
 
 struct Settings {
   std::string node_name;
+  std::string pod_uid;  // Of the daemon's own pod, if it runs in one.
   Paths paths;
   Config config;
-
-  // How long a new grant waits for the runtime's connection.
-  std::chrono::milliseconds runtime_wait = std::chrono::seconds(10);
-
-  // The longest time between rounds of upkeep: following hotplug and syncing the ledger. A change
-  // to the ledger, or a uevent, brings the next round forward.
-  std::chrono::milliseconds tick = std::chrono::seconds(5);
+  std::filesystem::path launcher;  // The dra-cpu-exec to hand to containers.
+  bool reschedule = false;         // Whether to delete a pod for which there is no room.
 };
 
-// The running driver: the keeper, and everything that follows its snapshots. Its owner holds the
-// node's lock, and shuts the API client down before destroying it.
+// What a daemon is given, so that a test can replace it. All must outlive the daemon.
+struct Surroundings {
+  api::Client& client;
+  claims::PodWatch& pods;
+  Disk& disk;
+  const Clock& clock;
+  Watchdog& watchdog;
+  Metrics& metrics;
+};
+
+// Wires the running driver together. Its owner holds the node's lock, and shuts the API client down
+// before destroying it.
 class Daemon {
  public:
-  Daemon(Settings settings, api::Client& client, Disk& disk, Metrics& metrics);
+  Daemon(Settings settings, Surroundings outside);
   ~Daemon();
 
-  // Opens the ledger and starts to publish slices. Call it once, first.
-  absl::Status Open(const Machine& machine, const claims::Adoption& adoption);
-
-  // Starts to answer the runtime and the kubelet. Call it once, next. After it succeeds, the other
+  // Opens the ledger and starts everything. Call it once, first. After it succeeds, the other
   // methods are safe from any thread.
-  absl::Status Serve();
+  absl::Status Start(const Machine& machine, const claims::Adoption& adoption);
 
   kubelet::Handler& handler() { return preparer_; }
   std::vector<Condition> Conditions() const;
-  Vitals vitals() const;
-  Report Describe() const;
+  Vitals vitals();
+  Report Describe();
 
  private:
+  claims::Preparer::Options PreparerOptions();
   void OnChange(const state::Change& change);
-  void StartPinning();
-  absl::Status AwaitRuntime(Preparer::TimePoint asked_at);
-  runtime::Report DescribeRuntime() const;
-  void Maintain(const std::stop_token& stop);
-  absl::Status Collect();
-  absl::Status FollowHotplug(std::string& fingerprint);
+  void Record(claims::PodEvent event);
+  void StartEnforcing();
+  void StartPublishing();
+  enforce::Report LastReport() const;
 
   const Settings settings_;
-  api::Client& client_;
-  Disk& disk_;
-  Metrics& metrics_;
+  const Surroundings outside_;
 
-  const Alarm alarm_{OpenUevents()};
+  // In the order in which they start. What makes changes comes last, so that it stops first.
   state::Keeper keeper_;
   claims::Outbox outbox_;
-  Announcer announcer_;
-  Preparer preparer_;
+  claims::EventRecorder events_;
   kubelet::HealthFeed health_;
-  std::optional<runtime::Plugin> plugin_;  // Unset with `pinning: off`.
-  std::optional<slices::Publisher> publisher_;
-
-  mutable std::mutex upkeep_mutex_;
-  absl::Status upkeep_;  // How the last round of maintenance went.
-
-  std::unique_ptr<kubelet::Server> server_;
-  std::jthread maintainer_;
+  enforce::Loop loop_;
+  std::optional<pinning::Tracker> tracker_;
+  std::optional<enforce::Pinner> pinner_;  // Unset with `pinning: off`.
+  tuning::Tuner tuner_;
+  enforce::ClaimFiles claim_files_;
+  enforce::ClaimStatuses statuses_;
+  enforce::PodWarnings warnings_;
+  mutable Mutex publisher_mutex_;
+  std::optional<slices::Publisher> publisher_ ABSL_GUARDED_BY(publisher_mutex_);
+  std::optional<claims::Rescheduler> rescheduler_;
+  claims::Preparer preparer_;
+  std::optional<kubelet::Server> server_;
+  enforce::Upkeep upkeep_;
 };
 
 }  // namespace dra_cpu::daemon

@@ -1,37 +1,188 @@
 #include "driver/daemon/http_server.h"
 
+#include <fcntl.h>
 #include <httplib.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <list>
+#include <thread>
+#include <vector>
 
 #include "absl/strings/numbers.h"
 #include "driver/base/status.h"
+#include "driver/base/unique_fd.h"
 
 namespace dra_cpu::daemon {
+
+// httplib binds the socket and speaks HTTP, but does no I/O with clients. It limits only each read
+// and each header, and gives every connection a thread for as long as the client likes.
+class PageResponder : private httplib::Server {
+ public:
+  explicit PageResponder(const HttpServer::Pages& pages) {
+    set_pre_routing_handler([pages](const httplib::Request& request, httplib::Response& response) {
+      const auto route = pages.find(request.path);
+      const Page page = route == pages.end() ? Page{404, "not found\n"} : route->second();
+      response.status = page.status;
+      response.set_content(page.text, "text/plain; version=0.0.4; charset=utf-8");
+      return HandlerResponse::Handled;
+    });
+  }
+
+  // Returns a socket that listens and does not block, or none.
+  UniqueFd Listen(int family, const std::string& host, int port, httplib::SocketOptions options) {
+    set_address_family(family).set_socket_options(std::move(options));
+    if (!bind_to_port(host, port)) return {};
+    UniqueFd listener(svr_sock_.exchange(INVALID_SOCKET));
+    ::listen(listener.get(), SOMAXCONN);  // A burst would overflow httplib's backlog of five.
+    fcntl(listener.get(), F_SETFL, O_NONBLOCK);
+    return listener;
+  }
+
+  // No page depends on a header, so httplib sees none: Range alone could multiply a reply's size.
+  std::string Answer(const std::string& request) {
+    const std::string head = request.substr(0, request.find('\n') + 1) + "\r\n";
+    httplib::detail::BufferStream stream;
+    stream.write(head.data(), head.size());
+    bool closed = false;
+    process_request(stream, /*close_connection=*/true, closed, nullptr);
+    return stream.get_buffer().substr(head.size());
+  }
+};
+
 namespace {
 
-std::unique_ptr<httplib::Server> MakeServer(const HttpServer::Pages& pages, size_t threads) {
-  auto server = std::make_unique<httplib::Server>();
-  server->new_task_queue = [threads] { return new httplib::ThreadPool(threads); };
-  // An idle or slow connection holds a thread that the kubelet's probes need.
-  server->set_keep_alive_max_count(1).set_keep_alive_timeout(1).set_read_timeout(1);
-  // Answering before routing means that no request body is ever read into memory.
-  server->set_pre_routing_handler(
-      [pages](const httplib::Request& request, httplib::Response& response) {
-        const auto route = pages.find(request.path);
-        const Page page = route == pages.end() ? Page{404, "not found\n"} : route->second();
-        response.status = page.status;
-        response.set_content(page.text, "text/plain; version=0.0.4; charset=utf-8");
-        return httplib::Server::HandlerResponse::Handled;
-      });
-  // The library's default, SO_REUSEPORT, would let two processes share a port unnoticed.
-  server->set_socket_options([](int socket) {
-    const int on = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-  });
-  return server;
+std::string RequestTooLargeReply() {
+  const std::string text = absl::StrFormat(
+      "the request has more than %d bytes of headers; send fewer\n", HttpServer::kMaxRequestBytes);
+  return absl::StrFormat(
+      "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\n"
+      "Content-Length: %d\r\n\r\n%s",
+      text.size(), text);
 }
 
 }  // namespace
+
+// One thread moves the bytes of all connections, and hands each complete request to a worker.
+class HttpServer::Loop {
+ public:
+  Loop(std::unique_ptr<PageResponder> responder, UniqueFd listener, size_t workers)
+      : responder_(std::move(responder)),
+        listener_(std::move(listener)),
+        workers_(workers),
+        thread_([this] { Run(); }) {}
+
+  ~Loop() {
+    stopping_ = true;
+    Wake();
+    thread_.join();
+    workers_.shutdown();
+  }
+
+ private:
+  enum class Stage { kReading, kAnswering, kWriting, kDone };
+
+  struct Connection {
+    UniqueFd socket;
+    std::string bytes;  // The request, then the unsent reply. A worker's own during kAnswering.
+    std::atomic<Stage> stage = Stage::kReading;
+  };
+
+  static bool WaitsForClient(const Connection& connection) {
+    return connection.stage != Stage::kAnswering;
+  }
+
+  void Wake() const { eventfd_write(wake_.get(), 1); }
+
+  void Run() {
+    while (!stopping_) {
+      const bool has_room = connections_.size() < kMaxConnections ||
+                            std::ranges::any_of(connections_, WaitsForClient);
+      std::vector<pollfd> watched = {{.fd = wake_.get(), .events = POLLIN},
+                                     {.fd = has_room ? listener_.get() : -1, .events = POLLIN}};
+      for (const Connection& connection : connections_) {
+        const Stage stage = connection.stage;
+        watched.push_back({.fd = stage == Stage::kAnswering ? -1 : connection.socket.get(),
+                           .events = stage == Stage::kReading ? short{POLLIN} : short{POLLOUT}});
+      }
+      if (poll(watched.data(), watched.size(), -1) <= 0) continue;
+
+      eventfd_t wakes = 0;
+      if (watched[0].revents != 0) eventfd_read(wake_.get(), &wakes);
+      auto event = watched.begin() + 2;
+      for (Connection& connection : connections_) {
+        if ((event++)->revents == 0) continue;
+        connection.stage == Stage::kReading ? Read(connection) : Write(connection);
+      }
+      connections_.remove_if([](const Connection& each) { return each.stage == Stage::kDone; });
+      // One at a time, so that a prompt client is read before a burst can push it out.
+      if (watched[1].revents != 0) Accept();
+    }
+  }
+
+  void Accept() {
+    if (connections_.size() >= kMaxConnections && !DropOldest()) return;
+    UniqueFd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (socket.valid()) {
+      connections_.emplace_back().socket = std::move(socket);
+    } else if (errno != EAGAIN && errno != ECONNABORTED && !DropOldest()) {
+      // Out of descriptors or memory. The listener stays readable, so do not spin on it.
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  }
+
+  bool DropOldest() {
+    const auto oldest = std::ranges::find_if(connections_, WaitsForClient);
+    if (oldest == connections_.end()) return false;
+    connections_.erase(oldest);
+    return true;
+  }
+
+  void Read(Connection& connection) {
+    std::string& request = connection.bytes;
+    std::array<char, 4096> chunk{};
+    const size_t had = request.size();
+    const ssize_t received = recv(connection.socket.get(), chunk.data(),
+                                  std::min(chunk.size(), kMaxRequestBytes - had), 0);
+    if (received <= 0) {
+      if (received == 0 || errno != EAGAIN) connection.stage = Stage::kDone;
+      return;
+    }
+    request.append(chunk.data(), received);
+    const size_t unsearched = had - std::min<size_t>(had, 2);
+    if (request.find("\n\r\n", unsearched) != std::string::npos ||
+        request.find("\n\n", unsearched) != std::string::npos) {
+      connection.stage = Stage::kAnswering;
+      workers_.enqueue([this, &connection] {
+        if (!stopping_) connection.bytes = responder_->Answer(connection.bytes);
+        connection.stage = Stage::kWriting;
+        Wake();
+      });
+    } else if (request.size() == kMaxRequestBytes) {
+      connection.bytes = RequestTooLargeReply();
+      connection.stage = Stage::kWriting;
+    }
+  }
+
+  static void Write(Connection& connection) {
+    std::string& reply = connection.bytes;
+    const ssize_t sent = send(connection.socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
+    if (sent > 0) reply.erase(0, sent);
+    if (reply.empty() || (sent < 0 && errno != EAGAIN)) connection.stage = Stage::kDone;
+  }
+
+  const std::unique_ptr<PageResponder> responder_;
+  const UniqueFd listener_;
+  const UniqueFd wake_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::atomic<bool> stopping_ = false;
+  std::list<Connection> connections_;  // Oldest first. Only `thread_` changes the list.
+  httplib::ThreadPool workers_;
+  std::thread thread_;
+};
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::OnAddress(std::string_view address,
                                                                   const Pages& pages) {
@@ -45,13 +196,19 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::OnAddress(std::string_vi
   std::string host(address.substr(0, colon));
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
 
+  // The library's default, SO_REUSEPORT, would let two processes share a port unnoticed.
+  const auto reuse_address = [](int socket) {
+    const int on = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+  };
   // "::" takes both families, where the kernel has IPv6 at all.
   for (const std::string& candidate :
        host.empty() ? std::vector<std::string>{"::", "0.0.0.0"} : std::vector{host}) {
-    std::unique_ptr<httplib::Server> server = MakeServer(pages, 3);
-    if (server->bind_to_port(candidate, port)) {
-      return std::make_unique<HttpServer>(std::move(server));
-    }
+    auto responder = std::make_unique<PageResponder>(pages);
+    UniqueFd listener = responder->Listen(AF_UNSPEC, candidate, port, reuse_address);
+    if (!listener.valid()) continue;
+    return std::make_unique<HttpServer>(
+        std::make_unique<Loop>(std::move(responder), std::move(listener), 3));
   }
   return absl::UnavailableError(absl::StrFormat(
       "cannot listen on %s; free that port, or choose another with --bind-address", address));
@@ -59,31 +216,23 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::OnAddress(std::string_vi
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::OnSocket(
     const std::filesystem::path& socket, const Pages& pages) {
-  std::unique_ptr<httplib::Server> server = MakeServer(pages, 1);
-  server->set_address_family(AF_UNIX);
-  // A socket file takes the mode that its socket had when it was bound.
-  server->set_socket_options([](int fd) { fchmod(fd, 0600); });
+  auto responder = std::make_unique<PageResponder>(pages);
   unlink(socket.c_str());
   constexpr int kUnusedPort = 80;
-  if (server->bind_to_port(socket, kUnusedPort)) {
-    return std::make_unique<HttpServer>(std::move(server));
+  // A socket file takes the mode that its socket had when it was bound.
+  UniqueFd listener =
+      responder->Listen(AF_UNIX, socket, kUnusedPort, [](int fd) { fchmod(fd, 0600); });
+  if (listener.valid()) {
+    return std::make_unique<HttpServer>(
+        std::make_unique<Loop>(std::move(responder), std::move(listener), 1));
   }
   return absl::UnavailableError("cannot listen on " + socket.native() +
                                 "; check that its folder is writable");
 }
 
-HttpServer::HttpServer(std::unique_ptr<httplib::Server> server)
-    : server_(std::move(server)), thread_([this] {
-        server_->listen_after_bind();
-        finished_ = true;
-      }) {}
+HttpServer::HttpServer(std::unique_ptr<Loop> loop) : loop_(std::move(loop)) {}
 
-HttpServer::~HttpServer() {
-  // stop() does nothing until the thread has begun to listen.
-  while (!server_->is_running() && !finished_) std::this_thread::yield();
-  server_->stop();
-  thread_.join();
-}
+HttpServer::~HttpServer() = default;
 
 absl::StatusOr<std::string> FetchPage(const std::filesystem::path& socket,
                                       const std::string& path) {

@@ -1,19 +1,13 @@
 #pragma once
 
-#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <thread>
 
 #include "absl/status/statusor.h"
-
-namespace httplib {
-class Server;
-}
 
 namespace dra_cpu::daemon {
 
@@ -22,9 +16,18 @@ struct Page {
   std::string text;
 };
 
-// Serves plain-text pages on a few threads, until destroyed.
+// Serves plain-text pages on a few threads, until destroyed. No thread ever waits for a client, so
+// slow ones neither keep others out nor delay a stop.
 class HttpServer {
+  class Loop;
+
  public:
+  // A request's line and headers may have this many bytes. A longer one gets status 431.
+  static constexpr size_t kMaxRequestBytes = size_t{32} << 10;
+
+  // One more connection takes the place of the oldest that is waiting for its client.
+  static constexpr size_t kMaxConnections = 128;
+
   using Pages = std::map<std::string, std::function<Page()>>;  // By path.
 
   // `address` is "HOST:PORT", "[HOST]:PORT", or ":PORT" for all interfaces.
@@ -35,14 +38,11 @@ class HttpServer {
   static absl::StatusOr<std::unique_ptr<HttpServer>> OnSocket(const std::filesystem::path& socket,
                                                               const Pages& pages);
 
-  // Takes a server that is bound already.
-  explicit HttpServer(std::unique_ptr<httplib::Server> server);
+  explicit HttpServer(std::unique_ptr<Loop> loop);
   ~HttpServer();
 
  private:
-  std::unique_ptr<httplib::Server> server_;
-  std::atomic<bool> finished_ = false;
-  std::thread thread_;
+  std::unique_ptr<Loop> loop_;
 };
 
 // The text of a page served by OnSocket().

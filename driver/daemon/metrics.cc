@@ -6,6 +6,8 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
+
 #include "driver/state/device_name.h"
 
 namespace dra_cpu::daemon {
@@ -34,22 +36,54 @@ const char* ResultLabel(const absl::Status& outcome) { return outcome.ok() ? "su
 
 const char* RefusalLabel(const absl::Status& error) {
   if (absl::IsResourceExhausted(error)) return "no_room";
-  return absl::IsUnavailable(error) ? "unavailable" : "invalid";
+  return absl::IsUnavailable(error) || absl::IsCancelled(error) ? "unavailable" : "invalid";
+}
+
+void SetGauge(Registry& registry, const char* name, const char* help, size_t value) {
+  Gauges(registry, name, help).Add({}).Set(static_cast<double>(value));
+}
+
+void AddNodeGauges(const Vitals& vitals, Registry& registry) {
+  const enforce::Report& runtime = vitals.runtime;
+  SetGauge(registry, "ready", "1 while this daemon serves the node, and lacks nothing.",
+           vitals.ready ? 1 : 0);
+  SetGauge(registry, "nri_connected", "1 while the container runtime is connected.",
+           runtime.connected ? 1 : 0);
+  SetGauge(registry, "cri_connected", "1 while the runtime answers at the CRI socket.",
+           vitals.cri_connected ? 1 : 0);
+  SetGauge(registry, "exclusivity_violations",
+           "Ways in which containers lack their claims' CPUs or share them, beyond repair.",
+           runtime.violations.size());
+  SetGauge(registry, "unverified_containers", "Running containers whose cgroup cannot be read.",
+           std::ranges::count_if(runtime.containers, [](const enforce::ContainerReport& one) {
+             return one.actual.empty() && !one.fault.empty();
+           }));
+  if (!runtime.pool.empty()) {
+    SetGauge(registry, "pool_cpus", "CPUs in the shared pool.", runtime.pool.size());
+  }
+  if (!runtime.pool.empty() && runtime.blind.empty()) {
+    Gauges(registry, "pool_requested_cpus", "CPU requests of the containers on the shared pool.")
+        .Add({})
+        .Set(static_cast<double>(runtime.pool_request_millis) / 1000);
+  }
+  SetGauge(registry, "claim_statuses_failing", "Claims whose status could not be written.",
+           vitals.failing_statuses);
+  Counters(registry, "cpuset_drifts_total", "Cpusets that something else had changed.")
+      .Add({})
+      .Increment(static_cast<double>(vitals.drifts));
 }
 
 void AddLedgerGauges(const state::Snapshot& snapshot, Registry& registry) {
-  const auto set = [&](const char* name, const char* help, size_t value) {
-    Gauges(registry, name, help).Add({}).Set(static_cast<double>(value));
-  };
   const allocator::Allocator& allocator = snapshot.layout->allocator;
   const CpuSet held = state::HeldCpus(snapshot.ledger);
-  set("allocated_cpus", "CPUs that prepared claims hold.", held.size());
-  set("available_cpus", "Grantable CPUs that no claim holds.",
-      (allocator.groups().front().grantable - held).size());
-  set("reserved_cpus", "CPUs reserved for the host.", snapshot.layout->reserved.size());
-  set("resource_claims_active", "Prepared claims.", snapshot.ledger.size());
-  set("stranded_claims", "Claims that hold CPUs which can no longer be granted.",
-      snapshot.stranded.size());
+  SetGauge(registry, "allocated_cpus", "CPUs that prepared claims hold.", held.size());
+  SetGauge(registry, "available_cpus", "Grantable CPUs that no claim holds.",
+           (allocator.groups().front().grantable - held).size());
+  SetGauge(registry, "reserved_cpus", "CPUs reserved for the host.",
+           snapshot.layout->reserved.size());
+  SetGauge(registry, "resource_claims_active", "Prepared claims.", snapshot.ledger.size());
+  SetGauge(registry, "stranded_claims", "Claims that hold CPUs which can no longer be granted.",
+           snapshot.stranded.size());
 
   auto& headroom = Gauges(registry, "device_headroom_cpus",
                           "The largest new request that a device would grant.");
@@ -129,10 +163,7 @@ void Metrics::ApiAnswered(int http_status) {
 
 std::string Metrics::Scrape(const Vitals& vitals) const {
   Registry gauges;
-  Gauges(gauges, "ready", "1 while /readyz succeeds.").Add({}).Set(vitals.ready ? 1 : 0);
-  Gauges(gauges, "nri_connected", "1 while the container runtime is connected.")
-      .Add({})
-      .Set(vitals.runtime_connected ? 1 : 0);
+  AddNodeGauges(vitals, gauges);
   if (vitals.snapshot) AddLedgerGauges(*vitals.snapshot, gauges);
   const prometheus::TextSerializer serializer;
   return serializer.Serialize(gauges.Collect()) + serializer.Serialize(series_->registry.Collect());

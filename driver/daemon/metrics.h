@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "driver/enforce/report.h"
 #include "driver/state/layout.h"
 
 namespace dra_cpu::daemon {
@@ -13,8 +14,11 @@ namespace dra_cpu::daemon {
 // The facts behind the gauges, which are worked out at each scrape.
 struct Vitals {
   std::shared_ptr<const state::Snapshot> snapshot;  // Null while the daemon is starting.
-  bool runtime_connected = false;
   bool ready = false;
+  enforce::Report runtime;
+  bool cri_connected = false;
+  uint64_t drifts = 0;
+  size_t failing_statuses = 0;
 };
 
 // docs/metrics.md lists them. Safe to share between threads.

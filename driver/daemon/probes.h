@@ -1,8 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 
+#include "driver/base/mutex.h"
+#include "driver/base/watchdog.h"
 #include "driver/daemon/daemon.h"
 #include "driver/daemon/http_server.h"
 #include "driver/daemon/metrics.h"
@@ -13,22 +14,30 @@ namespace dra_cpu::daemon {
 // between threads.
 class Probes {
  public:
-  explicit Probes(const Metrics& metrics) : metrics_(metrics) {}
+  Probes(const Metrics& metrics, const Watchdog& watchdog)
+      : metrics_(metrics), watchdog_(watchdog) {}
 
   // There is no daemon, for this reason. Waits for any page that is reading the last one.
-  void SetWaiting(std::string reason);
-  void SetDaemon(const Daemon& daemon);
+  void SetWaiting(const std::string& reason);
+
+  // There is none yet, but only because another has the node. That counts as ready, so that a
+  // rollout goes on to stop the other.
+  void SetStandingBy();
+
+  void SetDaemon(Daemon& daemon);
 
   HttpServer::Pages pages() const;
 
  private:
+  Page Liveness() const;
   Page Readiness() const;
   Page Scrape() const;
 
   const Metrics& metrics_;
-  mutable std::mutex mutex_;
-  const Daemon* daemon_ = nullptr;
-  std::string waiting_ = "starting";
+  const Watchdog& watchdog_;
+  mutable Mutex mutex_;
+  Daemon* daemon_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  Page without_daemon_ ABSL_GUARDED_BY(mutex_) = {503, "starting\n"};
 };
 
 }  // namespace dra_cpu::daemon

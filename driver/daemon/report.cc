@@ -18,17 +18,22 @@ namespace dra_cpu::state {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ObjectRef, name_space, name, uid)
 }
 
-namespace dra_cpu::runtime {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ContainerReport, id, pod, name, cgroups_path, running,
-                                   claim_uids, exclusive, wanted, lost_claim, held_back)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, connected, runtime, error, pool, containers)
-}  // namespace dra_cpu::runtime
+namespace dra_cpu::pinning {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Violation, pod, claim_uids, reason, message)
+}
+
+namespace dra_cpu::enforce {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ContainerReport, id, pod, name, running, claim_uids, mixed,
+                                   wanted, actual, fault)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, connected, runtime, blind, pool, pool_request_millis,
+                                   containers, violations)
+}  // namespace dra_cpu::enforce
 
 namespace dra_cpu::daemon {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Condition, name, problem)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, version, node_name, pinning, reserved, floor, conditions,
-                                   warnings, runtime)
+                                   pods_problem, cri_problem, inherited_affinity, warnings, runtime)
 // NOLINTEND(readability-identifier-naming)
 
 absl::StatusOr<std::unique_ptr<HttpServer>> ServeReport(const std::filesystem::path& socket,

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "driver/config/config.h"
-#include "driver/runtime/report.h"
+#include "driver/enforce/report.h"
 #include "topology/cpu_set.h"
 
 namespace dra_cpu::daemon {
@@ -26,8 +26,13 @@ struct Report {
   CpuSet reserved;
   CpuSet floor;
   std::vector<Condition> conditions;
+
+  // What the daemon can work without, less well. Each is empty while all is well.
+  std::string pods_problem;
+  std::string cri_problem;
+  CpuSet inherited_affinity;
   std::vector<std::string> warnings;  // Such as a claim whose CPUs went offline.
-  runtime::Report runtime;            // With `pinning: off`, only `pool` is set.
+  enforce::Report runtime;
 };
 
 // Returns Unavailable if no daemon answers within a few seconds.

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include <chrono>
-#include <future>
 
 #include "absl/cleanup/cleanup.h"
 #include "driver/api/connect.h"
@@ -11,7 +10,7 @@
 #include "driver/base/status.h"
 #include "driver/daemon/probes.h"
 #include "driver/daemon/report_server.h"
-#include "driver/daemon/resident_memory.h"
+#include "driver/daemon/standby.h"
 #include "driver/kubelet/cpu_manager.h"
 #include "driver/slices/pool.h"
 #include "driver/state/daemon_lock.h"
@@ -28,93 +27,68 @@ absl::Status CheckKubelet(const Settings& settings) {
   return absl::OkStatus();
 }
 
-// Containers can only mount what is on the host, and the image is not.
-absl::Status InstallLauncher(Disk& disk, const std::filesystem::path& from, const Paths& paths) {
-  constexpr size_t kMaxBytes = size_t{16} << 20;
-  ASSIGN_OR_RETURN(
-      const std::string program,
-      Within("dra-cpu-exec must be installed beside dra-cpu", ReadFile(from, kMaxBytes)));
-  const std::string installed = ReadFile(paths.launcher(), kMaxBytes).value_or("");
-  if (installed == program) return absl::OkStatus();
-  absl::Status status = disk.Replace(paths.launcher(), program, 0755);
-  if (status.ok() || installed.empty()) return status;
-  // An upgrade on a full disk must not keep containers from being pinned.
-  spdlog::warn("keeping the old dra-cpu-exec until the next start: {}", Message(status));
-  return absl::OkStatus();
+// Logs why the daemon is not serving yet, once for each reason, and shows it on /readyz.
+void ShowWait(std::string_view goal, const absl::Status& why, absl::Status& last, Probes& probes) {
+  const std::string reason = absl::StrFormat("waiting to %s: %s", goal, why.message());
+  if (std::exchange(last, why) != why) spdlog::warn("{}", reason);
+  probes.SetWaiting(reason);
 }
 
-// Starts to read the machine on another thread, since setting up TLS takes about as long.
-class MachineReader {
- public:
-  explicit MachineReader(const Settings& settings)
-      : settings_(settings),
-        fingerprint_(HotplugFingerprint(settings.paths.host_root)),
-        early_(std::async([this] { return Read(); })) {}
-
-  // Call it once. It reads again if CPUs or memory have come or gone meanwhile.
-  absl::StatusOr<Machine> Finish() {
-    absl::StatusOr<Machine> machine = early_.get();
-    if (HotplugFingerprint(settings_.paths.host_root) != fingerprint_) return Read();
-    return machine;
-  }
-
- private:
-  absl::StatusOr<Machine> Read() const {
-    return ReadMachine(settings_.paths.host_root, settings_.config.memory_nodes);
-  }
-
-  const Settings& settings_;
-  const std::string fingerprint_;
-  std::future<absl::StatusOr<Machine>> early_;
-};
-
-// Repeats `attempt` for as long as it fails and `may_pass` says that this is temporary, showing the
-// error in the log and on /readyz. Returns Cancelled on a stop.
-template <typename Attempt>
-auto Await(std::string_view goal, const Attempt& attempt, bool (*may_pass)(const absl::Status&),
-           Backoff backoff, Probes& probes, const std::stop_token& stop) -> decltype(attempt()) {
+// The lock is tried often: from the old daemon's end until it is taken, nobody pins containers.
+absl::StatusOr<UniqueFd> AwaitLock(const Settings& settings, const Surroundings& outside,
+                                   Probes& probes, const std::stop_token& stop) {
   absl::Status last;
-  while (true) {
-    auto result = attempt();
-    if (result.ok() || !may_pass(result.status())) return result;
-    if (std::exchange(last, result.status()) != result.status()) {
-      const std::string reason = absl::StrFormat("waiting to %s: %s", goal, last.message());
-      spdlog::warn("{}", reason);
-      probes.SetWaiting(reason);
+  bool standing_by = false;
+  Time next_check;
+  do {
+    absl::StatusOr<UniqueFd> lock = state::TryLock(settings.paths.lock());
+    if (!absl::IsAlreadyExists(lock.status())) return lock;
+    if (standing_by || outside.clock.Now() < next_check) continue;
+    absl::Status able = CheckTakeover(settings, outside.client);
+    if (absl::IsInvalidArgument(able)) return able;
+    standing_by = able.ok();
+    if (standing_by) {
+      spdlog::info("standing by: {}", Message(lock.status()));
+      probes.SetStandingBy();
+    } else {
+      ShowWait("take over", able, last, probes);
     }
-    if (!SleepFor(backoff.Next(), stop)) return absl::CancelledError();
-  }
+    next_check = outside.clock.Now() + 2s;
+  } while (outside.clock.Sleep(20ms, stop));
+  return absl::CancelledError();
 }
 
-absl::Status Serve(const RunOptions& options, MachineReader& reader, api::Client& client,
-                   Metrics& metrics, Probes& probes, const std::stop_token& stop) {
-  const Settings& settings = options.settings;
+// Until it is known which of the other driver's grants are live, touching nothing is safest.
+absl::StatusOr<claims::Adoption> AwaitAdoption(const Settings& settings, const Machine& machine,
+                                               const Surroundings& outside, Probes& probes,
+                                               const std::stop_token& stop) {
+  absl::Status last;
+  Backoff backoff(200ms, 10s);
+  do {
+    absl::StatusOr<claims::Adoption> adoption =
+        claims::FindAdoptable(outside.client, settings.paths, machine, settings.node_name);
+    if (adoption.ok()) return adoption;
+    ShowWait("adopt dra-driver-cpu's claims", adoption.status(), last, probes);
+  } while (outside.clock.Sleep(backoff.Next(), stop));
+  return absl::CancelledError();
+}
+
+absl::Status Serve(const Settings& settings, const Surroundings& outside, Probes& probes,
+                   const std::stop_token& stop) {
   const Paths& paths = settings.paths;
-  ASSIGN_OR_RETURN(const UniqueFd lock,
-                   Await(
-                       "start", [&] { return state::TryLock(paths.lock()); }, absl::IsAlreadyExists,
-                       Backoff(50ms, 200ms), probes, stop));
-  ASSIGN_OR_RETURN(const Machine machine, reader.Finish());
+  ASSIGN_OR_RETURN(const UniqueFd lock, AwaitLock(settings, outside, probes, stop));
+  ASSIGN_OR_RETURN(const Machine machine,
+                   ReadMachine(paths.host_root, settings.config.memory_nodes));
+  ASSIGN_OR_RETURN(const claims::Adoption adoption,
+                   AwaitAdoption(settings, machine, outside, probes, stop));
 
-  // Until it is known which of the other driver's grants are live, touching nothing is safest.
-  ASSIGN_OR_RETURN(
-      const claims::Adoption adoption,
-      Await(
-          "adopt dra-driver-cpu's claims",
-          [&] { return claims::FindAdoptable(client, paths, machine, settings.node_name); },
-          [](const absl::Status&) { return true; }, Backoff(200ms, 10s), probes, stop));
-
-  Disk disk;
-  Daemon daemon(settings, client, disk, metrics);
-  const absl::Cleanup end_calls = [&] { client.Shutdown(); };  // Before the daemon waits for them.
-  RETURN_IF_ERROR(daemon.Open(machine, adoption));
-  RETURN_IF_ERROR(InstallLauncher(disk, options.launcher, paths));
-  RETURN_IF_ERROR(daemon.Serve());
+  Daemon daemon(settings, outside);
+  const absl::Cleanup end_calls = [&] { outside.client.Shutdown(); };  // Before it waits for them.
+  RETURN_IF_ERROR(daemon.Start(machine, adoption));
   ASSIGN_OR_RETURN(const auto reports,
                    ServeReport(paths.report_socket(), [&] { return daemon.Describe(); }));
   probes.SetDaemon(daemon);
-  if (SleepFor(5s, stop)) ShedStartupMemory();
-  while (SleepFor(24h, stop)) continue;
+  while (outside.clock.Sleep(24h, stop)) continue;
   spdlog::info("stopping; containers keep their CPUs");
   probes.SetWaiting("stopping");
   return absl::OkStatus();
@@ -125,15 +99,20 @@ absl::Status Serve(const RunOptions& options, MachineReader& reader, api::Client
 absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
   RETURN_IF_ERROR(slices::CheckNodeName(options.settings.node_name));
   RETURN_IF_ERROR(CheckKubelet(options.settings));
-  MachineReader reader(options.settings);
   Metrics metrics;
   ASSIGN_OR_RETURN(const api::Connection connection,
                    api::Connect({.kubeconfig = options.kubeconfig,
                                  .observe = [&](int status) { metrics.ApiAnswered(status); }}));
   const std::stop_callback interrupt(stop, [&] { connection.client->Shutdown(); });
-  Probes probes(metrics);
+  Watchdog watchdog(kSystemClock);
+  Probes probes(metrics, watchdog);
   ASSIGN_OR_RETURN(const auto server, HttpServer::OnAddress(options.bind_address, probes.pages()));
-  const absl::Status status = Serve(options, reader, *connection.client, metrics, probes, stop);
+  claims::PodWatch pods(*connection.client, kSystemClock, options.settings.node_name);
+  Disk disk;
+  const absl::Status status =
+      Serve(options.settings, {*connection.client, pods, disk, kSystemClock, watchdog, metrics},
+            probes, stop);
+  connection.client->Shutdown();  // Before the watch waits for its call.
   return absl::IsCancelled(status) ? absl::OkStatus() : status;
 }
 

@@ -13,7 +13,6 @@ struct RunOptions {
   Settings settings;
   std::filesystem::path kubeconfig;
   std::string bind_address;
-  std::filesystem::path launcher;  // The dra-cpu-exec to hand to containers.
 };
 
 // Checks the node, waits for its lock, and runs the daemon until stopped. An error is one that no

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "cdi/disk.h"
+#include "driver/base/disk.h"
 #include "driver/base/json.h"
 #include "driver/base/status.h"
 

@@ -1,22 +1,29 @@
 #pragma once
 
-#include <chrono>
+#include <functional>
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "driver/base/clock.h"
 #include "driver/state/ledger.h"
 
 namespace dra_cpu::kubelet {
 
+// One call of the kubelet's, which covers all the claims of a pod.
+struct Call {
+  Time began;
+  std::function<bool()> cancelled = [] { return false; };  // The kubelet has given up on it.
+};
+
 // What the kubelet asks of the driver. Calls come concurrently, and any may be repeated.
 class Handler {
  public:
+  using Prepared = absl::StatusOr<std::shared_ptr<const state::Claim>>;
+
   virtual ~Handler() = default;
 
-  // `asked_at` is the same for all the claims of one pod.
-  virtual absl::StatusOr<std::shared_ptr<const state::Claim>> Prepare(
-      const state::ObjectRef& claim, std::chrono::steady_clock::time_point asked_at) = 0;
-  virtual absl::Status Unprepare(const state::ObjectRef& claim) = 0;
+  virtual Prepared Prepare(const state::ObjectRef& claim, const Call& call) = 0;
+  virtual absl::Status Unprepare(const state::ObjectRef& claim, const Call& call) = 0;
 };
 
 }  // namespace dra_cpu::kubelet

@@ -27,28 +27,24 @@ DeviceProblems ProblemsOf(const state::Snapshot& snapshot) {
 }
 
 void HealthFeed::Set(DeviceProblems problems) {
-  const std::lock_guard lock(mutex_);
-  if (problems == problems_) return;
+  const MutexLock lock(mutex_);
   problems_ = std::move(problems);
-  changed_.notify_all();
+  changed_.Notify();
 }
 
-void HealthFeed::Stream(const std::function<bool(const DeviceProblems&)>& send) {
+void HealthFeed::Stream(const std::function<bool(const DeviceProblems&)>& send,
+                        const std::stop_token& stop) {
   constexpr std::chrono::seconds kRefresh(20);  // The kubelet waits 30.
-  std::unique_lock lock(mutex_);
-  while (!closed_) {
-    const DeviceProblems sent = problems_;
-    lock.unlock();
+  while (!stop.stop_requested()) {
+    const DeviceProblems sent = Current();
     if (!send(sent)) return;
-    lock.lock();
-    changed_.wait_for(lock, kRefresh, [&] { return closed_ || problems_ != sent; });
+    clock_.Await(changed_, [&] { return Current() != sent; }, stop, clock_.Now() + kRefresh);
   }
 }
 
-void HealthFeed::Close() {
-  const std::lock_guard lock(mutex_);
-  closed_ = true;
-  changed_.notify_all();
+DeviceProblems HealthFeed::Current() {
+  const MutexLock lock(mutex_);
+  return problems_;
 }
 
 }  // namespace dra_cpu::kubelet

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 
+#include "driver/base/clock.h"
+#include "driver/base/mutex.h"
 #include "driver/state/layout.h"
 
 namespace dra_cpu::kubelet {
@@ -19,18 +19,21 @@ DeviceProblems ProblemsOf(const state::Snapshot& snapshot);
 // Hands the devices' health to the kubelet's streams. Safe to share between threads.
 class HealthFeed {
  public:
+  explicit HealthFeed(const Clock& clock) : clock_(clock) {}
+
   void Set(DeviceProblems problems);
 
   // Calls `send` at once, on each change, and often enough that the kubelet does not take silence
-  // for "unknown". Returns when `send` gives false, or on Close().
-  void Stream(const std::function<bool(const DeviceProblems&)>& send);
-  void Close();
+  // for "unknown". Returns when `send` gives false, or on a stop.
+  void Stream(const std::function<bool(const DeviceProblems&)>& send, const std::stop_token& stop);
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  DeviceProblems problems_;
-  bool closed_ = false;
+  DeviceProblems Current();
+
+  const Clock& clock_;
+  Signal changed_;
+  Mutex mutex_;
+  DeviceProblems problems_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace dra_cpu::kubelet

@@ -6,10 +6,8 @@
 #include <grpcpp/server_builder.h>
 #include <spdlog/spdlog.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include <ctime>
-#include <mutex>
 
 #include "absl/synchronization/mutex.h"
 #include "driver/base/json.h"
@@ -28,18 +26,13 @@ unsigned gpr_cpu_num_cores() { return 1; }
 unsigned gpr_cpu_current_cpu() { return 0; }
 
 namespace dra_cpu::kubelet {
-namespace {
 
 namespace dra = k8s::io::kubelet::pkg::apis::dra::v1;
 
 class RegistrationService : public pluginregistration::Registration::Service {
  public:
-  explicit RegistrationService(const Paths& paths)
-      : endpoint_(paths.service_socket()),
-        socket_(paths.registration_socket()),
-        status_(absl::UnavailableError(absl::StrFormat(
-            "the kubelet has not registered the driver; check that it runs, with its root at %s",
-            paths.kubelet_root.native()))) {}
+  RegistrationService(std::string endpoint, std::function<void(const absl::Status&)> on_outcome)
+      : endpoint_(std::move(endpoint)), on_outcome_(std::move(on_outcome)) {}
 
   grpc::Status GetInfo(grpc::ServerContext*, const pluginregistration::InfoRequest*,
                        pluginregistration::PluginInfo* info) override {
@@ -56,48 +49,32 @@ class RegistrationService : public pluginregistration::Registration::Service {
   grpc::Status NotifyRegistrationStatus(grpc::ServerContext*,
                                         const pluginregistration::RegistrationStatus* outcome,
                                         pluginregistration::RegistrationStatusResponse*) override {
-    const std::lock_guard lock(mutex_);
-    if (outcome->plugin_registered()) {
-      status_ = absl::OkStatus();
-      spdlog::info("registered with the kubelet");
-    } else {
-      status_ = absl::UnavailableError(
-          absl::StrFormat("the kubelet refused the driver: %s; it needs Kubernetes 1.34 or newer",
-                          outcome->error()));
-      spdlog::error("{}", Message(status_));
-    }
+    on_outcome_(outcome->plugin_registered()
+                    ? absl::OkStatus()
+                    : absl::UnavailableError(absl::StrFormat(
+                          "the kubelet refused the driver: %s; it needs Kubernetes 1.34 or newer",
+                          outcome->error())));
     return grpc::Status::OK;
-  }
-
-  absl::Status status() const {
-    for (const std::string& socket : {socket_, endpoint_}) {
-      if (access(socket.c_str(), F_OK) == 0) continue;
-      return absl::UnavailableError(socket + " has been removed; restart the driver's pod");
-    }
-    const std::lock_guard lock(mutex_);
-    return status_;
   }
 
  private:
   const std::string endpoint_;
-  const std::string socket_;
-  mutable std::mutex mutex_;
-  absl::Status status_;
+  const std::function<void(const absl::Status&)> on_outcome_;
 };
 
 // A failed call would discard every claim's result, so each error goes into its claim's entry.
 class DraService : public dra::DRAPlugin::Service {
  public:
-  explicit DraService(Handler& handler) : handler_(handler) {}
+  DraService(Handler& handler, const Clock& clock) : handler_(handler), clock_(clock) {}
 
-  grpc::Status NodePrepareResources(grpc::ServerContext*,
+  grpc::Status NodePrepareResources(grpc::ServerContext* context,
                                     const dra::NodePrepareResourcesRequest* request,
                                     dra::NodePrepareResourcesResponse* response) override {
-    const auto asked_at = std::chrono::steady_clock::now();
+    const Call call = CallOf(*context);
     for (const dra::Claim& claim : request->claims()) {
       dra::NodePrepareResourceResponse& result = (*response->mutable_claims())[claim.uid()];
       result.Clear();
-      const auto prepared = handler_.Prepare(RefOf(claim), asked_at);
+      const auto prepared = handler_.Prepare(RefOf(claim), call);
       if (prepared.ok()) {
         AddDevices(**prepared, result);
       } else {
@@ -107,17 +84,21 @@ class DraService : public dra::DRAPlugin::Service {
     return grpc::Status::OK;
   }
 
-  grpc::Status NodeUnprepareResources(grpc::ServerContext*,
+  grpc::Status NodeUnprepareResources(grpc::ServerContext* context,
                                       const dra::NodeUnprepareResourcesRequest* request,
                                       dra::NodeUnprepareResourcesResponse* response) override {
     for (const dra::Claim& claim : request->claims()) {
       (*response->mutable_claims())[claim.uid()].set_error(
-          ErrorText(handler_.Unprepare(RefOf(claim))));
+          ErrorText(handler_.Unprepare(RefOf(claim), CallOf(*context))));
     }
     return grpc::Status::OK;
   }
 
  private:
+  Call CallOf(const grpc::ServerContext& context) const {
+    return {clock_.Now(), [&context] { return context.IsCancelled(); }};
+  }
+
   static state::ObjectRef RefOf(const dra::Claim& claim) {
     return {claim.namespace_(), claim.name(), claim.uid()};
   }
@@ -140,17 +121,19 @@ class DraService : public dra::DRAPlugin::Service {
   }
 
   Handler& handler_;
+  const Clock& clock_;
 };
 
 template <typename Version>
 class HealthService : public Version::Service {
  public:
-  HealthService(std::string pool, HealthFeed& feed) : pool_(std::move(pool)), feed_(feed) {}
+  HealthService(std::string pool, HealthFeed& feed, std::stop_token stop)
+      : pool_(std::move(pool)), feed_(feed), stop_(std::move(stop)) {}
 
   grpc::Status NodeWatchResources(
       grpc::ServerContext*, const v1::NodeWatchResourcesRequest*,
       grpc::ServerWriter<v1::NodeWatchResourcesResponse>* stream) override {
-    feed_.Stream([&](const DeviceProblems& problems) {
+    const auto send = [&](const DeviceProblems& problems) {
       v1::NodeWatchResourcesResponse response;
       for (const auto& [name, problem] : problems) {
         v1::DeviceHealth& device = *response.add_devices();
@@ -161,26 +144,28 @@ class HealthService : public Version::Service {
         device.set_message(problem);
       }
       return stream->Write(response);
-    });
+    };
+    feed_.Stream(send, stop_);
     return grpc::Status::OK;
   }
 
  private:
   const std::string pool_;
   HealthFeed& feed_;
+  const std::stop_token stop_;
 };
 
-class GrpcServer : public Server {
+class Server::Services {
  public:
-  GrpcServer(const Paths& paths, const std::string& node_name, Handler& handler, HealthFeed& health)
-      : feed_(health),
-        registration_(paths),
-        dra_(handler),
-        health_(node_name, health),
-        old_health_(node_name, health) {}
+  explicit Services(Server& owner)
+      : registration_(owner.options_.paths.service_socket(),
+                      std::bind_front(&Server::SetRegistration, &owner)),
+        dra_(owner.handler_, owner.clock_),
+        health_(owner.options_.node_name, owner.health_, closing_.get_token()),
+        old_health_(owner.options_.node_name, owner.health_, closing_.get_token()) {}
 
-  ~GrpcServer() override {
-    feed_.Close();
+  ~Services() {
+    closing_.request_stop();
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
   }
 
@@ -212,10 +197,8 @@ class GrpcServer : public Server {
                         paths.service_socket().native(), paths.registration_socket().native()));
   }
 
-  absl::Status registration() const override { return registration_.status(); }
-
  private:
-  HealthFeed& feed_;
+  std::stop_source closing_;
   RegistrationService registration_;
   DraService dra_;
   HealthService<v1::DRAResourceHealth> health_;
@@ -223,14 +206,47 @@ class GrpcServer : public Server {
   std::unique_ptr<grpc::Server> server_;
 };
 
-}  // namespace
+Server::Server(Options options, Handler& handler, HealthFeed& health, const Clock& clock)
+    : options_(std::move(options)), handler_(handler), health_(health), clock_(clock) {}
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Paths& paths,
-                                                      const std::string& node_name,
-                                                      Handler& handler, HealthFeed& health) {
-  auto server = std::make_unique<GrpcServer>(paths, node_name, handler, health);
-  RETURN_IF_ERROR(server->Listen(paths));
-  return server;
+Server::~Server() = default;
+
+absl::Status Server::Listen() {
+  if (services_ && HasSockets()) return absl::OkStatus();
+  if (services_) spdlog::warn("a socket of the kubelet plugin has been removed; making it again");
+  services_.reset();
+  {
+    const MutexLock lock(mutex_);
+    registration_ = absl::UnavailableError(absl::StrFormat(
+        "the kubelet has not registered the driver; check that it runs, with its root at %s",
+        options_.paths.kubelet_root.native()));
+  }
+  auto services = std::make_unique<Services>(*this);
+  RETURN_IF_ERROR(services->Listen(options_.paths));
+  services_ = std::move(services);
+  return absl::OkStatus();
+}
+
+absl::Status Server::registration() const {
+  const MutexLock lock(mutex_);
+  return registration_;
+}
+
+bool Server::HasSockets() const {
+  std::error_code absent;
+  return is_socket(options_.paths.service_socket(), absent) &&
+         is_socket(options_.paths.registration_socket(), absent);
+}
+
+void Server::SetRegistration(const absl::Status& status) {
+  if (status.ok()) {
+    spdlog::info("registered with the kubelet");
+    options_.on_registered();
+  } else {
+    spdlog::error("{}", Message(status));
+  }
+  const MutexLock lock(mutex_);
+  registration_ = status;
 }
 
 }  // namespace dra_cpu::kubelet

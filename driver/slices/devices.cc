@@ -4,17 +4,19 @@
 
 #include "absl/strings/str_format.h"
 #include "driver/base/names.h"
+#include "driver/base/quantity.h"
 #include "driver/slices/budgets.h"
+#include "driver/slices/external.h"
 #include "driver/state/device_identity.h"
 #include "driver/state/device_name.h"
+#include "driver/state/memory_room.h"
 
 namespace dra_cpu::slices {
 namespace {
 
-// The API's limits for one device. Its one capacity counts against the first.
-constexpr size_t kMaxAttributes = 32 - 1;
+// The API's limits for one device. Its capacities count against the first.
+constexpr size_t kMaxAttributes = 32 - 1 - state::kMemoryKinds.size();
 constexpr size_t kMaxAttributeValues = 48;
-constexpr size_t kMaxStringSize = 64;
 
 constexpr char kPcieRoot[] = "resource.kubernetes.io/pcieRoot";
 constexpr char kBudgetGroup[] = "dra.cpu/budgetGroup";
@@ -31,13 +33,30 @@ Json RequestPolicy(int capacity, int step) {
   return policy;
 }
 
-Json SharedDevice(std::string name, Json attributes, int capacity, int step) {
+// A request that does not name it takes none.
+Json MemoryCapacityEntry(const state::MemoryKind& kind, int64_t bytes) {
+  Json policy = {{"default", "0"}};
+  if (bytes > 0) policy["validRange"]["min"] = "0";
+  if (bytes > 0 && kind.page_bytes > 0) policy["validRange"]["step"] = FormatBytes(kind.page_bytes);
+  return {{"value", FormatBytes(bytes)}, {"requestPolicy", std::move(policy)}};
+}
+
+// Every device has the memory of the NUMA nodes under its `cpus`: a charge repeats its request's
+// amounts, and Kubernetes 1.34 checks them against the first device of the slice too.
+Json SharedDevice(const state::Layout& layout, std::string name, Json attributes,
+                  const CpuSet& cpus, int capacity) {
   Json device;
   device["name"] = std::move(name);
   device["allowMultipleAllocations"] = true;
   device["attributes"] = std::move(attributes);
-  device["capacity"][kCpuCapacity] = {{"value", std::to_string(capacity)},
-                                      {"requestPolicy", RequestPolicy(capacity, step)}};
+  device["capacity"][kCpuCapacity] = {
+      {"value", std::to_string(capacity)},
+      {"requestPolicy", RequestPolicy(capacity, layout.allocator.step())}};
+  const state::Memory memory = state::MemoryCapacity(layout.machine, layout.config, cpus);
+  for (size_t i = 0; i < memory.bytes.size(); ++i) {
+    const state::MemoryKind& kind = state::kMemoryKinds[i];
+    device["capacity"][kind.capacity] = MemoryCapacityEntry(kind, memory.bytes[i]);
+  }
   return device;
 }
 
@@ -89,57 +108,124 @@ void AddNodeAllocatableMapping(Json& device) {
                                                           {"capacityMultiplier", "1"}};
 }
 
-std::vector<Json> BudgetDevices(const std::vector<BudgetGroup>& groups, int grantable, int step) {
-  const auto budget = [&](std::string name, const char* level, int cpus) {
-    return SharedDevice(std::move(name), {{"dra.cpu/level", {{"string", level}}}},
-                        cpus - cpus % step, step);
-  };
-  // No class selects the anchor: Kubernetes 1.34 needs a first device that never fills.
+Json BudgetDevice(const state::Layout& layout, std::string name, const char* level,
+                  const CpuSet& cpus, int count) {
+  return SharedDevice(layout, std::move(name), {{"dra.cpu/level", {{"string", level}}}}, cpus,
+                      count - count % layout.allocator.step());
+}
+
+std::vector<Json> BudgetDevices(const state::Layout& layout) {
+  const std::vector<allocator::Group>& groups = layout.allocator.groups();
   std::vector<Json> devices;
-  devices.push_back(budget("budgetanchor", "anchor", grantable));
-  devices.push_back(budget("budgetmachine", "machine-budget", grantable));
-  for (const BudgetGroup& group : groups) {
-    devices.push_back(
-        budget(absl::StrFormat("budgetgroup%03d", group.id), "group-budget", group.grantable));
+  devices.push_back(BudgetDevice(layout, "budgetmachine", "machine-budget", groups.front().cpus,
+                                 groups.front().grantable.size()));
+  for (const BudgetGroup& group : BudgetGroups(groups)) {
+    devices.push_back(BudgetDevice(layout, absl::StrFormat("budgetgroup%03d", group.id),
+                                   "group-budget", group.cpus, group.grantable));
     devices.back()["attributes"][kBudgetGroup]["int"] = group.id;
   }
   return devices;
 }
 
+// Adopted CPUs that were allocated from no device of ours. The scheduler does not subtract them, so
+// the capacity must leave them out.
+bool IsUncounted(const state::Claim& claim, const state::Grant& grant) {
+  return claim.adopted && grant.share_id.empty();
+}
+
+int UncountedCpus(const state::Ledger& ledger, const allocator::GroupId& group) {
+  int count = 0;
+  for (const auto& [uid, claim] : ledger) {
+    for (const state::Grant& grant : claim->grants) {
+      if (IsUncounted(*claim, grant) && grant.holding.group == group)
+        count += grant.holding.cpus.size();
+    }
+  }
+  return count;
+}
+
+// With one level the scheduler's own count is exact, so capacity need not follow claims. That holds
+// once the claims that it does not count have ended: adopted ones, and those of former levels.
+bool HasFixedCapacity(const state::Snapshot& snapshot) {
+  const std::set<allocator::Level> levels = PublishedLevels(snapshot.layout->config);
+  if (levels.size() > 1) return false;
+  for (const auto& [uid, claim] : snapshot.ledger) {
+    for (const state::Grant& grant : claim->grants) {
+      if (IsUncounted(*claim, grant) || !levels.contains(grant.holding.group.level)) return false;
+    }
+  }
+  return true;
+}
+
+Json CpuAttributes(const state::Layout& layout, const allocator::Group& group,
+                   const std::vector<BudgetGroup>& budgets, std::set<std::string>& notes) {
+  const Machine& machine = layout.machine;
+  const int threads_per_core = ThreadsPerCore(machine);
+  Json attributes = state::IdentityAttributes(machine, group.id);
+  attributes["dra.cpu/numCPUs"]["int"] = group.grantable.size();
+  attributes["dra.cpu/smtEnabled"]["bool"] = threads_per_core > 1;
+  attributes["dra.cpu/threadsPerCore"]["int"] = threads_per_core;
+  int cpus_per_l3 = 0;
+  for (const CpuSet& cache : machine.l3_groups) {
+    if (cache.Intersects(group.cpus)) cpus_per_l3 = std::max(cpus_per_l3, cache.size());
+  }
+  attributes["dra.cpu/cpusPerL3"]["int"] = cpus_per_l3;
+  attributes["dra.cpu/numPerformanceCPUs"]["int"] =
+      group.grantable.CountCommon(machine.core_types.front());
+  if (layout.config.tuning.enabled) attributes["dra.cpu/quiet"]["bool"] = true;
+  attributes["dra.cpu/numIsolatedCPUs"]["int"] = group.grantable.CountCommon(machine.isolated);
+  if (layout.config.group_by != allocator::Level::kNuma) {
+    attributes["dra.cpu/defaultLevel"]["string"] = state::LevelName(layout.config.group_by);
+  }
+  for (const BudgetGroup& budget : budgets) {
+    if (group.id.level != allocator::Level::kMachine && budget.cpus.Intersects(group.cpus)) {
+      attributes[kBudgetGroup]["int"] = budget.id;
+    }
+  }
+  const size_t room = kMaxAttributes - attributes.size() - 1;  // One is kept for the PCIe roots.
+  attributes.update(MaskAttributes(group.cpus, machine.mask_width, room, notes));
+  return attributes;
+}
+
 }  // namespace
 
 Devices MakeDevices(const state::Snapshot& snapshot, const Features& features) {
-  const Machine& machine = snapshot.layout->machine;
-  const allocator::Allocator& allocator = snapshot.layout->allocator;
+  const state::Layout& layout = *snapshot.layout;
+  const allocator::Allocator& allocator = layout.allocator;
   const std::vector<allocator::Group>& groups = allocator.groups();
-  const std::vector<allocator::Capacity> capacities = allocator.Capacities(Holdings(snapshot));
+  const std::set<allocator::Level> levels = PublishedLevels(layout.config);
+  const bool external = layout.config.chooser == CpuChooser::kExternal;
+  const std::vector<allocator::Capacity> capacities = allocator.Capacities(
+      HasFixedCapacity(snapshot) ? std::vector<allocator::Holding>() : Holdings(snapshot));
   const std::vector<BudgetGroup> budgets = BudgetGroups(groups);
-  const int threads_per_core = ThreadsPerCore(machine);
 
-  Devices devices{.budgets =
-                      BudgetDevices(budgets, groups.front().grantable.size(), allocator.step())};
-  if (std::string warning = LayoutWarning(*snapshot.layout); !warning.empty()) {
+  Devices devices;
+  if (std::string warning = LayoutWarning(layout); !warning.empty()) {
     devices.notes.insert(std::move(warning));
   }
   for (size_t i = 0; i < groups.size(); ++i) {
     const allocator::Group& group = groups[i];
-    Json attributes = state::IdentityAttributes(machine, group.id);
-    attributes["dra.cpu/numCPUs"]["int"] = group.grantable.size();
-    attributes["dra.cpu/smtEnabled"]["bool"] = threads_per_core > 1;
-    attributes["dra.cpu/threadsPerCore"]["int"] = threads_per_core;
-    for (const BudgetGroup& budget : budgets) {
-      if (group.id.level != allocator::Level::kMachine && budget.cpus.Intersects(group.cpus)) {
-        attributes[kBudgetGroup]["int"] = budget.id;
-      }
-    }
-    const size_t room = kMaxAttributes - attributes.size() - 1;  // One is kept for the PCIe roots.
-    attributes.update(MaskAttributes(group.cpus, machine.mask_width, room, devices.notes));
-    AddPcieRoots(machine, group.grantable, features, attributes, devices.notes);
+    if (!levels.contains(group.id.level) || (external && group.grantable.empty())) continue;
+    const int counted = capacities[i].held - UncountedCpus(snapshot.ledger, group.id);
+    Json device = external ? ExternalDevice(layout.machine, group)
+                           : SharedDevice(layout, state::DeviceName(group.id),
+                                          CpuAttributes(layout, group, budgets, devices.notes),
+                                          group.cpus, counted + capacities[i].headroom);
+    AddPcieRoots(layout.machine, group.grantable, features, device["attributes"], devices.notes);
+    if (features.node_allocatable_mapping) AddNodeAllocatableMapping(device);
+    devices.cpus.push_back(std::move(device));
+  }
+  if (external) return devices;
 
-    devices.cpus.push_back(SharedDevice(state::DeviceName(group.id), std::move(attributes),
-                                        capacities[i].held + capacities[i].headroom,
-                                        allocator.step()));
-    if (features.node_allocatable_mapping) AddNodeAllocatableMapping(devices.cpus.back());
+  if (PublishesBudgets(layout.config)) devices.budgets = BudgetDevices(layout);
+  // The quota's meter takes a step of it for each claim, and it must still pass any request.
+  devices.anchor = BudgetDevice(layout, "budgetanchor", "anchor", groups.front().cpus,
+                                2 * groups.front().grantable.size());
+  const bool shares_slice = devices.cpus.size() + devices.budgets.size() > 1;
+  if (shares_slice && !levels.contains(allocator::Level::kMachine)) {
+    devices.cpus.insert(devices.cpus.begin(), devices.anchor);
+  } else if (!devices.budgets.empty()) {
+    devices.budgets.push_back(devices.anchor);  // For the quota's meter.
   }
   return devices;
 }

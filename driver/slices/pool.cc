@@ -23,34 +23,45 @@ std::string SliceName(const std::string& node_name, std::string_view suffix) {
   return absl::StrFormat("%.200s%08x-%s-%s", node_name, hash, kDriverName, suffix);
 }
 
+// For each request, the scheduler runs selectors on one device after another until one fits. So the
+// first device is followed by what the commonest claim needs: its budgets, then the NUMA nodes. In
+// a slice of their own, the budgets might be reached only after every CPU device.
+std::vector<Json> InSearchOrder(std::vector<Json> devices, const std::vector<Json>& budgets) {
+  if (devices.empty()) return devices;
+  devices.insert(devices.begin() + 1, budgets.begin(), budgets.end());
+  std::stable_partition(devices.begin() + 1, devices.end(), [](const Json& device) {
+    const std::string level = TextAt(device, "attributes", "dra.cpu/level", "string");
+    return level != "socket" && level != "anchor";
+  });
+  return devices;
+}
+
 // Kubernetes 1.34 also checks each request against the first device of its slice, so every slice
 // after the first starts with a copy of `anchor`.
-void AppendSlices(std::vector<Json> devices, Json anchor, const std::string& node_name,
-                  std::string_view label, std::vector<Json>& slices) {
-  int count = 0;
+std::vector<Json> FillSlices(std::vector<Json> devices, Json anchor, const std::string& node_name) {
+  std::vector<Json> slices;
   for (Json& device : devices) {
-    if (count == 0 || At(slices.back(), "spec", "devices").size() == kMaxDevicesPerSlice) {
-      const std::string suffix = absl::StrFormat("%s%d", label, count);
+    if (slices.empty() || At(slices.back(), "spec", "devices").size() == kMaxDevicesPerSlice) {
+      const std::string suffix = std::to_string(slices.size());
       slices.push_back({{"apiVersion", "resource.k8s.io/v1"},
                         {"kind", "ResourceSlice"},
                         {"metadata", {{"name", SliceName(node_name, suffix)}}},
                         {"spec", {{"driver", kDriverName}, {"nodeName", node_name}}}});
-      if (count++ > 0) {
+      if (slices.size() > 1 && !anchor.is_null()) {
         anchor["name"] = absl::StrFormat("budgetanchor%03d", slices.size() - 1);
         slices.back()["spec"]["devices"].push_back(anchor);
       }
     }
     slices.back()["spec"]["devices"].push_back(std::move(device));
   }
+  return slices;
 }
 
 }  // namespace
 
 std::vector<Json> MakeSlices(Devices devices, const std::string& node_name) {
-  std::vector<Json> slices;
-  const Json anchor = devices.budgets.empty() ? Json() : devices.budgets.front();
-  AppendSlices(std::move(devices.cpus), anchor, node_name, "", slices);
-  AppendSlices(std::move(devices.budgets), anchor, node_name, "budget-", slices);
+  std::vector<Json> slices = FillSlices(InSearchOrder(std::move(devices.cpus), devices.budgets),
+                                        std::move(devices.anchor), node_name);
   for (Json& slice : slices) {
     slice["spec"]["pool"] = {
         {"name", node_name}, {"generation", 1}, {"resourceSliceCount", slices.size()}};

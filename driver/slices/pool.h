@@ -9,7 +9,7 @@
 
 namespace dra_cpu::slices {
 
-// The node's ResourceSlices, CPU devices first, at generation 1 and without an owner. Their names
+// The node's ResourceSlices, usually just one, at generation 1 and without an owner. Their names
 // follow from the node's, so a create whose reply was lost cannot leave a duplicate.
 std::vector<Json> MakeSlices(Devices devices, const std::string& node_name);
 

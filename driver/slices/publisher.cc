@@ -19,34 +19,36 @@ constexpr auto kCoalescingDelay = 50ms;
 
 }  // namespace
 
-Publisher::Publisher(api::Client& client, std::string node_name, bool node_allocatable_mapping,
-                     std::shared_ptr<const state::Snapshot> snapshot)
+Publisher::Publisher(api::Client& client, const Clock& clock, std::string node_name,
+                     bool node_allocatable_mapping, std::shared_ptr<const state::Snapshot> snapshot)
     : client_(client),
+      clock_(clock),
       reconciler_(client, std::move(node_name), node_allocatable_mapping),
       snapshot_(std::move(snapshot)),
       writer_([this](const std::stop_token& stop) { WriteSlices(stop); }),
       watcher_([this](const std::stop_token& stop) { WatchSlices(stop); }) {}
 
 void Publisher::Update(std::shared_ptr<const state::Snapshot> snapshot) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   snapshot_ = std::move(snapshot);
-  if (!std::exchange(dirty_, true)) changed_.notify_one();
+  dirty_ = true;
+  changed_.Notify();
 }
 
 absl::Status Publisher::health() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return health_;
 }
 
 void Publisher::Deliver(News news) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   news_.push_back(std::move(news));
   dirty_ = true;
-  changed_.notify_one();
+  changed_.Notify();
 }
 
 void Publisher::SetHealth(const absl::Status& health) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (std::exchange(health_, health) == health) return;
   if (health.ok()) {
     spdlog::info("the ResourceSlices are published");
@@ -56,13 +58,11 @@ void Publisher::SetHealth(const absl::Status& health) {
 }
 
 void Publisher::WatchSlices(const std::stop_token& stop) {
-  const auto on_list = [this, &stop](std::vector<Json> slices) {
+  const auto on_list = [this](std::vector<Json> slices) {
     Deliver([this, slices = std::move(slices)]() mutable {
       reconciler_.Listed(std::move(slices));
       listed_ = true;
     });
-    // The watch misses nothing by starting later, and its handshake would slow the first writes.
-    SleepFor(kCoalescingDelay, stop);
   };
   const auto on_event = [this](std::string_view type, const Json& slice) {
     Deliver([this, type = std::string(type), slice] { reconciler_.Watched(type, slice); });
@@ -83,7 +83,8 @@ void Publisher::WatchSlices(const std::stop_token& stop) {
     if (absl::IsFailedPrecondition(health()))
       Deliver([this] { reconciler_.ServerMayHaveChanged(); });
   };
-  api::Follow(client_, reconciler_.collection(), {on_list, on_event, on_error, on_renewal}, stop);
+  api::Follow(client_, reconciler_.collection(), {on_list, on_event, on_error, on_renewal}, clock_,
+              stop);
 }
 
 absl::Status Publisher::Publish(const state::Snapshot& snapshot) {
@@ -95,29 +96,40 @@ absl::Status Publisher::Publish(const state::Snapshot& snapshot) {
   return reconciler_.Reconcile(snapshot);
 }
 
+// Applies the news so far, and returns the latest snapshot.
+std::shared_ptr<const state::Snapshot> Publisher::CatchUp() {
+  std::shared_ptr<const state::Snapshot> snapshot;
+  std::vector<News> all_news;
+  {
+    const MutexLock lock(mutex_);
+    dirty_ = false;
+    snapshot = snapshot_;
+    all_news.swap(news_);
+  }
+  for (const News& news : all_news) news();
+  return snapshot;
+}
+
 void Publisher::WriteSlices(const std::stop_token& stop) {
   Backoff backoff(200ms, 10s);
-  std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [&] { return dirty_; }) && !stop.stop_requested()) {
-    if (listed_) changed_.wait_for(lock, stop, kCoalescingDelay, [] { return false; });
-    dirty_ = false;
-    const std::shared_ptr<const state::Snapshot> snapshot = snapshot_;
-    const std::vector<News> all_news = std::exchange(news_, {});
-    lock.unlock();
-
-    for (const News& news : all_news) news();
-    bool retry = false;
-    if (listed_) {
-      const absl::Status status = Publish(*snapshot);
-      retry = !status.ok() && !absl::IsFailedPrecondition(status);
-      if (stop.stop_requested()) return;
-      SetHealth(retry ? Within("cannot publish the ResourceSlices", status) : status);
-      if (retry) SleepFor(backoff.Next() + api::RetryAfter(status).value_or(0s), stop);
+  bool retry = false;
+  const auto due = [&] {
+    const MutexLock lock(mutex_);
+    return dirty_ || retry;
+  };
+  while (clock_.Await(changed_, due, stop)) {
+    if (listed_) clock_.Sleep(kCoalescingDelay, stop);
+    const std::shared_ptr<const state::Snapshot> snapshot = CatchUp();
+    if (!listed_) continue;
+    const absl::Status status = Publish(*snapshot);
+    retry = !status.ok() && !absl::IsFailedPrecondition(status);
+    if (stop.stop_requested()) return;
+    SetHealth(retry ? Within("cannot publish the ResourceSlices", status) : status);
+    if (retry) {
+      clock_.Sleep(backoff.Next() + api::RetryAfter(status).value_or(0s), stop);
+    } else {
+      backoff.Reset();
     }
-    if (!retry) backoff.Reset();
-
-    lock.lock();
-    dirty_ |= retry;
   }
 }
 

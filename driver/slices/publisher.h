@@ -1,15 +1,15 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "driver/api/client.h"
+#include "driver/base/clock.h"
+#include "driver/base/mutex.h"
 #include "driver/slices/reconciler.h"
 #include "driver/state/layout.h"
 
@@ -19,8 +19,8 @@ namespace dra_cpu::slices {
 // whoever edits or deletes them and through any outage. Safe to share between threads.
 class Publisher {
  public:
-  Publisher(api::Client& client, std::string node_name, bool node_allocatable_mapping,
-            std::shared_ptr<const state::Snapshot> snapshot);
+  Publisher(api::Client& client, const Clock& clock, std::string node_name,
+            bool node_allocatable_mapping, std::shared_ptr<const state::Snapshot> snapshot);
 
   // Does not block. Snapshots that come close together are published in one write.
   void Update(std::shared_ptr<const state::Snapshot> snapshot);
@@ -33,23 +33,26 @@ class Publisher {
 
   void WatchSlices(const std::stop_token& stop);
   void WriteSlices(const std::stop_token& stop);
+  std::shared_ptr<const state::Snapshot> CatchUp();
   absl::Status Publish(const state::Snapshot& snapshot);
   void Deliver(News news);
   void SetHealth(const absl::Status& health);
 
   api::Client& client_;
+  const Clock& clock_;
 
   // Only the writer's thread touches these. The watcher hands it news, so that what the server
   // says in replies and in events is applied in one order.
   Reconciler reconciler_;
   bool listed_ = false;
 
-  mutable std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::shared_ptr<const state::Snapshot> snapshot_;
-  std::vector<News> news_;
-  bool dirty_ = false;
-  absl::Status health_ = absl::UnavailableError("the ResourceSlices are not published yet");
+  Signal changed_;
+  mutable Mutex mutex_;
+  std::shared_ptr<const state::Snapshot> snapshot_ ABSL_GUARDED_BY(mutex_);
+  std::vector<News> news_ ABSL_GUARDED_BY(mutex_);
+  bool dirty_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status health_ ABSL_GUARDED_BY(mutex_) =
+      absl::UnavailableError("the ResourceSlices are not published yet");
 
   std::jthread writer_;
   std::jthread watcher_;

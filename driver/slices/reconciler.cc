@@ -7,6 +7,8 @@
 
 #include "driver/base/names.h"
 #include "driver/base/status.h"
+#include "driver/slices/external.h"
+#include "driver/slices/order.h"
 #include "driver/slices/pool.h"
 
 namespace dra_cpu::slices {
@@ -79,6 +81,8 @@ absl::Status Reconciler::Reconcile(const state::Snapshot& snapshot) {
   RETURN_IF_ERROR(ProbeListAttributes(snapshot));
   Devices devices =
       MakeDevices(snapshot, {list_attributes_.value_or(false), node_allocatable_mapping_});
+  OrderDevices(snapshot, devices.cpus);
+  RETURN_IF_ERROR(CheckCpuListsFit(devices.cpus));
   for (const std::string& note : devices.notes) NoteOnce(note);
   if (absl::Status status = Publish(MakeSlices(std::move(devices), node_name_)); !status.ok()) {
     node_uid_.clear();
@@ -174,7 +178,7 @@ absl::Status Reconciler::Write(Json slice) {
   spdlog::debug("wrote ResourceSlice {}", name);
   own_versions_.push_back(TextAt(reply, "metadata", "resourceVersion"));
   if (own_versions_.size() > kOwnVersionsKept) own_versions_.pop_front();
-  echoes_[name] = {std::move(call.body["spec"]), At(reply, "spec")};
+  echoes_[name] = {Dump(call.body["spec"]), Dump(At(reply, "spec"))};
   stored_[name] = std::move(reply);
   return absl::OkStatus();
 }
@@ -185,10 +189,10 @@ bool Reconciler::IsCurrent(const Json& slice) const {
                                      At(slice, "metadata", "ownerReferences")) {
     return false;
   }
-  const Json& spec = At(slice, "spec");
+  const std::string spec = Dump(At(slice, "spec"));
   const auto echo = echoes_.find(stored->first);
   const bool sent_before = echo != echoes_.end() && echo->second.sent == spec;
-  return At(stored->second, "spec") == (sent_before ? echo->second.stored : spec);
+  return Dump(At(stored->second, "spec")) == (sent_before ? echo->second.stored : spec);
 }
 
 absl::Status Reconciler::CheckWhatWasKept() {
@@ -202,7 +206,7 @@ absl::Status Reconciler::CheckWhatWasKept() {
         "publishNodeAllocatableResourceMapping has no effect: the API server drops the "
         "mapping; turn on the DRANodeAllocatableResources feature gate");
   }
-  if (kept("allowMultipleAllocations")) return absl::OkStatus();
+  if (stored_.empty() || kept("allowMultipleAllocations")) return absl::OkStatus();
   return absl::FailedPreconditionError(
       "the API server drops consumable capacity, so no claim can be prepared; turn on the "
       "DRAConsumableCapacity feature gate in the API server, the scheduler and the kubelet");

@@ -30,15 +30,17 @@ class Reconciler {
   // Forgets which fields the server takes, for it may have restarted with other feature gates.
   void ServerMayHaveChanged();
 
-  // Does nothing useful before the first Listed(). Returns FailedPrecondition, naming the feature
-  // gate, while the server drops consumable capacity; calling again then writes nothing.
+  // Does nothing useful before the first Listed(). Returns FailedPrecondition, naming the fix,
+  // while the server drops consumable capacity or could not take a device; calling again then
+  // writes nothing.
   absl::Status Reconcile(const state::Snapshot& snapshot);
 
  private:
   // The server drops gated fields and rewrites quantities, so what it stores is not what was sent.
+  // They are kept as text, which takes less memory.
   struct Echo {
-    Json sent;
-    Json stored;
+    std::string sent;
+    std::string stored;
   };
 
   absl::Status ProbeListAttributes(const state::Snapshot& snapshot);

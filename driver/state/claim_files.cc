@@ -1,10 +1,12 @@
 #include "driver/state/claim_files.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "driver/base/json.h"
 #include "driver/base/names.h"
+#include "driver/base/status.h"
 #include "driver/state/device_identity.h"
 #include "driver/state/device_name.h"
 #include "driver/state/ledger_format.h"
@@ -14,6 +16,7 @@ namespace dra_cpu::state {
 namespace {
 
 constexpr char kClaimAnnotation[] = "dra.cpu/claim";
+constexpr char kAdoptedMetadataKind[] = "dra.cpu/metadata";
 constexpr char kLauncherInContainer[] = "/opt/dra-cpu/bin/dra-cpu-exec";
 
 const char* KindOf(const Claim& claim) { return claim.adopted ? kAdoptedCdiKind : kCdiKind; }
@@ -42,7 +45,7 @@ cdi::Device MakeCdiDevice(const Paths& paths, const Machine& machine, const Clai
   cdi::Device device{.name = CdiDeviceName(claim, first)};
   CpuSet cpus;
   for (const Grant* grant : grants) {
-    cpus |= grant->holding.cpus;
+    cpus |= CpusInUse(machine, *grant);
     device.env[TokenVariable(*grant)] = grant->token;
   }
   if (claim.adopted) {
@@ -50,8 +53,7 @@ cdi::Device MakeCdiDevice(const Paths& paths, const Machine& machine, const Clai
     return device;
   }
   device.env.merge(CpuVariables(machine, {{claim.ref.uid, cpus}}));
-  device.mounts = {{paths.launcher(), kLauncherInContainer},
-                   {MetadataPath(paths, claim, first), MetadataPathInContainer(claim, first)}};
+  if (!claim.mounts_left_to_nri) device.mounts = MountsOf(paths, claim, first);
   return device;
 }
 
@@ -62,13 +64,21 @@ Json MetadataDevice(const Machine& machine, const Grant& grant) {
   device["name"] = DeviceName(grant.holding.group);
   Json& attributes = device["attributes"] = IdentityAttributes(machine, grant.holding.group);
   attributes["dra.cpu/allocatedNumCPUs"]["int"] = grant.holding.cpus.size();
-  attributes["dra.cpu/cpuset"]["string"] = grant.holding.cpus.ToString();
+  attributes["dra.cpu/cpuset"]["string"] = CpusInUse(machine, grant).ToString();
   return device;
 }
 
-// One object for each version of the schema, newest first. Readers take the first they know.
-std::string MetadataText(const Claim& claim, Json request) {
+// The object that describes the request of `grant`, on one line.
+std::string MetadataLine(const Machine& machine, const Claim& claim, const Grant& grant,
+                         const char* version) {
+  Json request;
+  for (const Grant& other : claim.grants) {
+    if (other.top_level_request() != grant.top_level_request()) continue;
+    request["name"] = other.request;
+    request["devices"].push_back(MetadataDevice(machine, other));
+  }
   Json document;
+  document["apiVersion"] = absl::StrFormat("metadata.resource.k8s.io/%s", version);
   document["kind"] = "DeviceMetadata";
   Json& metadata = document["metadata"];
   metadata["name"] = claim.ref.name;
@@ -77,19 +87,32 @@ std::string MetadataText(const Claim& claim, Json request) {
   metadata["generation"] = claim.generation;
   if (!claim.pod_claim_name.empty()) document["podClaimName"] = claim.pod_claim_name;
   document["requests"].push_back(std::move(request));
-  std::string text;
-  for (const char* version :
-       {"metadata.resource.k8s.io/v1beta1", "metadata.resource.k8s.io/v1alpha1"}) {
-    document["apiVersion"] = version;
-    text += Dump(document) + '\n';
-  }
-  return text;
+  return Dump(document) + '\n';
 }
 
 }  // namespace
 
 std::string CdiDeviceId(const Claim& claim, const Grant& grant) {
   return cdi::DeviceId(KindOf(claim), CdiDeviceName(claim, grant));
+}
+
+std::vector<cdi::Mount> MountsOf(const Paths& paths, const Claim& claim, const Grant& grant) {
+  return {{paths.launcher(), kLauncherInContainer},
+          {MetadataPath(paths, claim, grant), MetadataPathInContainer(claim, grant)}};
+}
+
+bool AreMountsBlocked(const Claim& claim, const Pods& pods) {
+  const auto blocks = [&](const auto& named) {
+    const PodContainer& container = named.second;
+    return container.Names(claim) && std::ranges::any_of(claim.grants, [&](const Grant& grant) {
+             return IsInReadOnlyVolume(container.volumes, kLauncherInContainer) ||
+                    IsInReadOnlyVolume(container.volumes, MetadataPathInContainer(claim, grant));
+           });
+  };
+  return std::ranges::any_of(claim.pods, [&](const ObjectRef& ref) {
+    const auto pod = pods.find(ref.uid);
+    return pod != pods.end() && std::ranges::any_of(pod->second->containers, blocks);
+  });
 }
 
 std::filesystem::path SpecPath(const Paths& paths, const Claim& claim) {
@@ -124,14 +147,34 @@ std::map<std::filesystem::path, std::string> MakeMetadata(const Paths& paths,
                                                           const Machine& machine,
                                                           const Claim& claim) {
   if (claim.adopted) return {};
-  std::map<std::filesystem::path, Json> requests;
-  for (const Grant& grant : claim.grants) {
-    Json& request = requests[MetadataPath(paths, claim, grant)];
-    request["name"] = grant.request;
-    request["devices"].push_back(MetadataDevice(machine, grant));
-  }
   std::map<std::filesystem::path, std::string> files;
-  for (auto& [path, request] : requests) files[path] = MetadataText(claim, std::move(request));
+  for (const Grant& grant : claim.grants) {
+    std::string& text = files[MetadataPath(paths, claim, grant)];
+    if (!text.empty()) continue;
+    // One object for each version of the schema, newest first. Readers take the first they know.
+    text = MetadataLine(machine, claim, grant, "v1beta1") +
+           MetadataLine(machine, claim, grant, "v1alpha1");
+  }
+  return files;
+}
+
+std::filesystem::path AdoptedMetadataDir(const Paths& paths, const Claim& claim) {
+  return paths.metadata_dir() / (claim.ref.name_space + "_" + claim.ref.name);
+}
+
+absl::StatusOr<std::map<std::filesystem::path, std::string>> MakeAdoptedMetadata(
+    const Paths& paths, const Machine& machine, const Claim& claim) {
+  std::map<std::filesystem::path, std::string> files;
+  for (const Grant& grant : claim.grants) {
+    const std::string request = grant.top_level_request();
+    const std::filesystem::path file = AdoptedMetadataDir(paths, claim) / request / "metadata.json";
+    if (files.contains(file)) continue;
+    files[file] = MetadataLine(machine, claim, grant, "v1alpha1");  // Its readers expect one.
+    const cdi::Device device{.name = claim.ref.uid + "_" + request,
+                             .mounts = {{file, MetadataPathInContainer(claim, grant)}}};
+    ASSIGN_OR_RETURN(files[paths.cdi_dir / (kAdoptedMetadataSpecPrefix + device.name + ".json")],
+                     cdi::Encode({.kind = kAdoptedMetadataKind, .devices = {device}}));
+  }
   return files;
 }
 

@@ -5,10 +5,12 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cdi/spec.h"
 #include "driver/config/paths.h"
 #include "driver/state/ledger.h"
+#include "driver/state/pod.h"
 #include "topology/machine.h"
 
 namespace dra_cpu::state {
@@ -20,8 +22,18 @@ inline constexpr char kCdiKind[] = "dra.cpu/cpus";
 inline constexpr char kAdoptedCdiKind[] = "dra.k8s.io/cpu";
 inline constexpr char kAdoptedDevicePrefix[] = "claim-";
 
+// dra-driver-cpu mounts each request's metadata file through a second spec, whose file is named
+// "<this prefix><claim UID>_<request>.json". The kubelet remembers that CDI id too.
+inline constexpr char kAdoptedMetadataSpecPrefix[] = "dra.cpu_metadata_";
+
 // The same for the life of the claim, whatever moves.
 std::string CdiDeviceId(const Claim& claim, const Grant& grant);
+
+// The launcher, and the metadata file of the grant's request.
+std::vector<cdi::Mount> MountsOf(const Paths& paths, const Claim& claim, const Grant& grant);
+
+// Whether a container that uses the claim has a read-only volume where one of those mounts goes.
+bool AreMountsBlocked(const Claim& claim, const Pods& pods);
 
 std::filesystem::path SpecPath(const Paths& paths, const Claim& claim);
 cdi::Spec MakeSpec(const Paths& paths, const Machine& machine, const Claim& claim);
@@ -34,5 +46,13 @@ std::map<std::filesystem::path, std::string> MakeMetadata(const Paths& paths,
                                                           const Machine& machine,
                                                           const Claim& claim);
 std::filesystem::path MetadataPath(const Paths& paths, const Claim& claim, const Grant& grant);
+
+// The folder in which dra-driver-cpu keeps a claim's metadata files.
+std::filesystem::path AdoptedMetadataDir(const Paths& paths, const Claim& claim);
+
+// Stand-ins for an adopted claim's metadata files and their specs, by path, for when
+// dra-driver-cpu's own are gone, as its specs are after a reboot.
+absl::StatusOr<std::map<std::filesystem::path, std::string>> MakeAdoptedMetadata(
+    const Paths& paths, const Machine& machine, const Claim& claim);
 
 }  // namespace dra_cpu::state

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "absl/status/statusor.h"
-#include "cdi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 
 namespace dra_cpu::state {
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "driver/base/status.h"
+#include "driver/state/cpu_amount.h"
 
 namespace dra_cpu::state {
 namespace {
@@ -25,35 +26,47 @@ CpuSet FallbackFloor(const CpuSet& unreserved, const CpuSet& isolated, const Cpu
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const Config& config,
-                                                         const CpuSet& held) {
-  const CpuSet configured_floor = config.shared_cpus.value_or(CpuSet());
+                                                         const CpuSet& held,
+                                                         const CpuSet& off_limits) {
+  const CpuSet listed_floor = config.shared_cpus.value_or(CpuSet());
   RETURN_IF_ERROR(CheckCpusExist("reservedCPUs", config.reserved_cpus, machine));
-  RETURN_IF_ERROR(CheckCpusExist("sharedCPUs", configured_floor, machine));
+  RETURN_IF_ERROR(CheckCpusExist("sharedCPUs", listed_floor, machine));
 
-  CpuSet unreserved = machine.online - config.reserved_cpus;
-  if (unreserved.empty()) {
-    if (config.reserved_cpus.Contains(machine.offline)) {
-      return Invalid("reservedCPUs (%s) leaves no CPU for containers; reserve fewer",
-                     config.reserved_cpus.ToString());
-    }
-    // Every other CPU has gone offline, and containers must run somewhere.
-    unreserved = {machine.online.back()};
+  // The kubelet may be told the reserved CPUs too, so they do not depend on what claims hold.
+  const CpuSet for_host = config.reserved_cpus | CpusOfAmount(config.reserved_amount, machine,
+                                                              machine.online - listed_floor);
+  if (for_host.Contains(machine.online | machine.offline)) {
+    return Invalid("reservedCPUs (%s) leaves no CPU for containers; reserve fewer",
+                   for_host.ToString());
   }
 
+  const CpuSet allowed =
+      off_limits.Contains(machine.online) ? machine.online : machine.online - off_limits;
+  CpuSet unreserved = allowed - for_host;
+  // Every other CPU is offline or off limits, and containers must run somewhere.
+  if (unreserved.empty()) unreserved = {allowed.back()};
+
+  const CpuSet configured_floor =
+      listed_floor | CpusOfAmount(config.shared_amount, machine, unreserved, held);
   CpuSet floor = configured_floor & unreserved;
   if ((floor - held).empty()) floor |= FallbackFloor(unreserved, machine.isolated, held);
   if (!held.Contains(floor)) floor -= held;
 
   allocator::Allocator allocator(
       machine, unreserved - floor - configured_floor,
-      config.whole_cores ? allocator::Unit::kCore : allocator::Unit::kCpu);
-  CpuSet reserved = machine.online - unreserved;
+      config.whole_cores ? allocator::Unit::kCore : allocator::Unit::kCpu,
+      config.placement == Placement::kSpread ? allocator::Fill::kSpread : allocator::Fill::kPack,
+      /*last_resort=*/WholeCoresOf(machine, floor));
+  CpuSet reserved = (machine.online & for_host) - unreserved;
+  CpuSet disallowed = machine.online - allowed;
   CpuSet shareable = (unreserved - machine.isolated) | floor;
   return std::make_shared<const Layout>(Layout{.machine = std::move(machine),
                                                .reserved = std::move(reserved),
+                                               .off_limits = std::move(disallowed),
                                                .floor = std::move(floor),
                                                .shareable = std::move(shareable),
-                                               .allocator = std::move(allocator)});
+                                               .allocator = std::move(allocator),
+                                               .config = config});
 }
 
 std::string LayoutWarning(const Layout& layout) {
@@ -64,16 +77,36 @@ std::string LayoutWarning(const Layout& layout) {
       layout.shareable.ToString());
 }
 
-std::vector<allocator::Holding> Holdings(const Snapshot& snapshot) {
+std::vector<allocator::Holding> Holdings(const Snapshot& snapshot,
+                                         const std::set<std::string>& idle) {
   std::vector<allocator::Holding> holdings;
   holdings.reserve(snapshot.ledger.size());
   for (const auto& [uid, claim] : snapshot.ledger) {
+    const bool frozen = !snapshot.moves_allowed || !claim->newer_entry.empty();
     for (const Grant& grant : claim->grants) {
-      holdings.push_back(grant.holding);
-      holdings.back().movable &= snapshot.moves_allowed;
+      allocator::Holding& holding = holdings.emplace_back(grant.holding);
+      holding.idle = !frozen && (holding.movable || grant.movable_when_idle) && idle.contains(uid);
+      holding.movable &= !frozen;
     }
   }
   return holdings;
+}
+
+std::string PoolCostWarning(const Snapshot& snapshot, const Claim& claim) {
+  const Layout& layout = *snapshot.layout;
+  const CpuSet own = claim.cpus();
+  const CpuSet held = HeldCpus(snapshot.ledger) | own;
+  const CpuSet taken = own & layout.shareable;
+  const CpuSet pool = (layout.shareable - held) | layout.floor;
+  const CpuSet isolated = layout.machine.isolated & layout.allocator.groups().front().grantable;
+  const CpuSet idle = isolated - held;
+  if (taken.empty() || idle.size() + own.CountCommon(isolated) <= pool.size()) return "";
+  return absl::StrFormat(
+      "claim %s took CPUs %s from the shared pool, which leaves containers without a claim only "
+      "CPUs %s, since they cannot use isolated CPUs (%d idle); %sisolate fewer with isolcpus, or "
+      "keep more for the pool with sharedCPUs",
+      claim.ref.ToString(), taken.ToString(), pool.ToString(), idle.size(),
+      idle.size() >= taken.size() ? "ask for `isolated: prefer`, " : "");
 }
 
 }  // namespace dra_cpu::state

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,16 +17,21 @@ namespace dra_cpu::state {
 // What each CPU of a machine is for. All sets hold online CPUs only.
 struct Layout {
   Machine machine;
-  CpuSet reserved;   // For the host.
-  CpuSet floor;      // Never granted and never empty.
-  CpuSet shareable;  // The shared pool while nothing is taken. Includes the floor.
+  CpuSet reserved;    // For the host.
+  CpuSet off_limits;  // Those that the kubepods cgroup lacks. Some may be reserved too.
+  CpuSet floor;       // Never granted and never empty.
+  CpuSet shareable;   // The shared pool while nothing is taken. Includes the floor.
   allocator::Allocator allocator;
+  Config config;
 };
 
 // Applies `config` to `machine`. The floor stays off `held` CPUs while there is another way: if
 // none is configured, or none of it is usable, it is the lowest shareable CPU that is not held.
+// `off_limits` CPUs are neither granted nor shared, and never cause an error: if pods may use only
+// reserved CPUs the floor is one of those, and a set that leaves no CPU at all is ignored.
 absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const Config& config,
-                                                         const CpuSet& held = {});
+                                                         const CpuSet& held = {},
+                                                         const CpuSet& off_limits = {});
 
 // What is odd about a usable layout, with the fix; or nothing.
 std::string LayoutWarning(const Layout& layout);
@@ -41,7 +47,13 @@ struct Snapshot {
   bool moves_allowed = true;  // False where nothing could re-pin a container.
 };
 
-// Every grant, in the ledger's order, as the allocator is to see it.
-std::vector<allocator::Holding> Holdings(const Snapshot& snapshot);
+// Every grant, in the ledger's order, with the facts from which allocator::MayMove() decides.
+// `idle` has the UIDs of claims that are known to have no live container.
+std::vector<allocator::Holding> Holdings(const Snapshot& snapshot,
+                                         const std::set<std::string>& idle = {});
+
+// If `claim` took CPUs from a shared pool that is now smaller than the isolated CPUs which are idle
+// or its own: what that costs, with the fix. Otherwise nothing.
+std::string PoolCostWarning(const Snapshot& snapshot, const Claim& claim);
 
 }  // namespace dra_cpu::state

@@ -43,6 +43,15 @@ absl::Status CheckNames(const Claim& claim) {
   return absl::OkStatus();
 }
 
+CpuSet CpusInUse(const Machine& machine, const Grant& grant) {
+  if (!grant.one_thread) return grant.holding.cpus;
+  CpuSet cpus;
+  for (const CpuSet& core : machine.cores) {
+    if (core.Intersects(grant.holding.cpus)) cpus.Add((core & grant.holding.cpus).front());
+  }
+  return cpus;
+}
+
 CpuSet HeldCpus(const Ledger& ledger) {
   CpuSet held;
   for (const auto& [uid, claim] : ledger) {

@@ -1,15 +1,19 @@
 // Who holds which CPUs. Everything else that the driver writes is computed from this.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "allocator/types.h"
+#include "driver/state/memory.h"
 #include "topology/cpu_set.h"
+#include "topology/machine.h"
 
 namespace dra_cpu::state {
 
@@ -26,6 +30,18 @@ struct ObjectRef {
   friend bool operator==(const ObjectRef&, const ObjectRef&) = default;
 };
 
+// What a grant asks of the host for its CPUs. What is unset or empty is left as it is.
+struct Tuning {
+  bool quiet = false;
+  std::optional<int64_t> idle_latency_micros;
+  std::string governor;
+  std::string energy_preference;
+
+  bool empty() const { return *this == Tuning(); }
+
+  friend bool operator==(const Tuning&, const Tuning&) = default;
+};
+
 // The CPUs granted for one allocation result.
 struct Grant {
   std::string request;  // "request" or "request/subrequest".
@@ -34,6 +50,13 @@ struct Grant {
   allocator::Holding holding;
   Sharing sharing = Sharing::kAuto;
   bool local_memory = false;
+  bool one_thread = false;  // Containers run on one thread of each core, and the others stay idle.
+  Memory memory;            // Of its NUMA node.
+  Tuning tuning;
+
+  // Of a fixed grant: `holding` has all that was asked, so other CPUs can stand in for lost ones
+  // while no container runs. Not so if the request named its CPUs, or was not recorded.
+  bool movable_when_idle = false;
 
   // The secret that CDI injects into the containers that name this request. The grants of one
   // request have the same one.
@@ -55,7 +78,15 @@ struct Claim {
   // the claim's variable and their pod is one of `pods`.
   bool adopted = false;
 
+  // Its CDI spec has no mounts, since they would stop one of its containers. NRI adds those that
+  // fit.
+  bool mounts_left_to_nri = false;
+
   int generation = 1;  // Rises each time its CPUs move.
+
+  // The stored entry, if it has fields or values that only a newer release knows. Such a claim is
+  // never moved, since its constraints are unknown, and is stored again exactly as it came.
+  std::string newer_entry;
 
   CpuSet cpus() const {
     CpuSet all;
@@ -73,6 +104,9 @@ using Ledger = std::map<std::string, std::shared_ptr<const Claim>, std::less<>>;
 // could have issued are let in.
 absl::Status CheckNames(const ObjectRef& claim);
 absl::Status CheckNames(const Claim& claim);
+
+// The CPUs of a grant that its containers run on.
+CpuSet CpusInUse(const Machine& machine, const Grant& grant);
 
 // All the CPUs that claims hold.
 CpuSet HeldCpus(const Ledger& ledger);

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <limits>
 
-#include "cdi/disk.h"
+#include "driver/base/disk.h"
 #include "driver/base/json.h"
 #include "driver/base/status.h"
 #include "driver/state/device_name.h"
@@ -16,12 +16,22 @@ namespace dra_cpu::state {
 namespace {
 
 constexpr int kLedgerVersion = 1;
-constexpr size_t kMaxLedgerBytes = size_t{64} << 20;
 
 // Every version starts like this, so that any release can tell a newer ledger from a damaged one.
 constexpr std::string_view kVersionPrefix = "{\"version\":";
 
 constexpr std::array<std::string_view, 3> kSharingNames = {"auto", "always", "never"};
+constexpr std::array<std::string_view, 3> kIsolationNames = {"avoid", "prefer", "require"};
+constexpr std::array<std::string_view, 2> kCoresNames = {"any", "whole"};
+constexpr std::array<std::string_view, 2> kSpreadNames = {"none", "numa"};
+constexpr std::array<std::string_view, 2> kCacheNames = {"any", "whole"};
+constexpr std::array<std::string_view, 3> kCoreTypeNames = {"any", "performance", "efficiency"};
+
+template <typename Enum, size_t N>
+Enum ValueNamed(const std::array<std::string_view, N>& names, std::string_view name, Enum unknown) {
+  const auto found = std::ranges::find(names, name);
+  return found == names.end() ? unknown : static_cast<Enum>(found - names.begin());
+}
 
 std::string HeaderFor(std::string_view body) {
   const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size());
@@ -41,7 +51,51 @@ Json EncodeGrant(const Grant& grant) {
   entry["shared"] = kSharingNames.at(static_cast<size_t>(grant.sharing));
   entry["localMemory"] = grant.local_memory;
   entry["token"] = grant.token;
+
+  // Later additions are left out at their defaults, so that older releases understand most entries.
+  const auto add = [&](const char* key, const auto& names, auto value) {
+    if (const auto index = static_cast<size_t>(value); index != 0) entry[key] = names.at(index);
+  };
+  add("cores", kCoresNames, grant.holding.cores);
+  add("spread", kSpreadNames, grant.holding.spread);
+  add("isolated", kIsolationNames, grant.holding.isolation);
+  add("cache", kCacheNames, grant.holding.cache);
+  add("coreType", kCoreTypeNames, grant.holding.core_type);
+  for (const allocator::Neighbourhood& near : grant.holding.divided) {
+    entry["divided"].push_back({{"cpus", near.cpus.ToString()}, {"devices", near.devices}});
+  }
+  if (grant.one_thread) entry["threads"] = "one";
+  if (!grant.memory.empty()) entry["memory"] = grant.memory.ToJson();
+  const Tuning& tuning = grant.tuning;
+  if (tuning.quiet) entry["quiet"] = true;
+  if (tuning.idle_latency_micros) entry["idleLatencyMicros"] = *tuning.idle_latency_micros;
+  if (!tuning.governor.empty()) entry["governor"] = tuning.governor;
+  if (!tuning.energy_preference.empty()) entry["energyPreference"] = tuning.energy_preference;
+  if (grant.movable_when_idle) entry["movableWhenIdle"] = true;
   return entry;
+}
+
+Json EntryOf(const Claim& claim) {
+  Json entry;
+  entry["uid"] = claim.ref.uid;
+  entry["namespace"] = claim.ref.name_space;
+  entry["name"] = claim.ref.name;
+  entry["podClaimName"] = claim.pod_claim_name;
+  entry["adopted"] = claim.adopted;
+  if (claim.mounts_left_to_nri) entry["mountsLeftToNRI"] = true;
+  entry["generation"] = claim.generation;
+  entry["pods"] = Json::array();
+  for (const ObjectRef& pod : claim.pods) {
+    entry["pods"].push_back({{"name", pod.name}, {"uid", pod.uid}});
+  }
+  for (const Grant& grant : claim.grants) entry["grants"].push_back(EncodeGrant(grant));
+  return entry;
+}
+
+// Whether `claim` has all that its stored `entry` says. An older entry may say less.
+bool IsUnderstood(const Json& entry, const Claim& claim) {
+  return std::ranges::all_of(Json::diff(EntryOf(claim), entry),
+                             [](const Json& change) { return TextAt(change, "op") == "remove"; });
 }
 
 absl::StatusOr<Grant> GrantFrom(const Json& entry) {
@@ -49,35 +103,52 @@ absl::StatusOr<Grant> GrantFrom(const Json& entry) {
               .pool = TextAt(entry, "pool"),
               .share_id = TextAt(entry, "shareID"),
               .local_memory = IsTrueAt(entry, "localMemory"),
+              .one_thread = TextAt(entry, "threads") == "one",
+              .memory = Memory::Read(At(entry, "memory")),
+              .tuning = {.quiet = IsTrueAt(entry, "quiet"),
+                         .idle_latency_micros = IntegerAt(entry, "idleLatencyMicros"),
+                         .governor = TextAt(entry, "governor"),
+                         .energy_preference = TextAt(entry, "energyPreference")},
+              .movable_when_idle = IsTrueAt(entry, "movableWhenIdle"),
               .token = TextAt(entry, "token")};
   ASSIGN_OR_RETURN(grant.holding.cpus, CpuSet::Parse(TextAt(entry, "cpus")));
-  ASSIGN_OR_RETURN(grant.holding.preferred, CpuSet::Parse(TextAt(entry, "preferred")));
-  const auto group = ParseDeviceName(TextAt(entry, "device"));
-  const auto* sharing = std::ranges::find(kSharingNames, TextAt(entry, "shared"));
-  if (!group || sharing == kSharingNames.end() || grant.holding.cpus.empty() ||
-      grant.token.empty()) {
-    return Invalid("a grant lacks its device, CPUs, sharing or token");
-  }
-  grant.holding.group = *group;
+  grant.holding.preferred = CpuSet::Parse(TextAt(entry, "preferred")).value_or(CpuSet());
+  // What is unknown gets the safest meaning: the CPUs count against the machine, and are not mixed.
+  grant.holding.group = ParseDeviceName(TextAt(entry, "device")).value_or(allocator::GroupId());
   grant.holding.movable = IsTrueAt(entry, "movable");
-  grant.sharing = static_cast<Sharing>(sharing - kSharingNames.begin());
+  grant.sharing = ValueNamed(kSharingNames, TextAt(entry, "shared"), Sharing::kNever);
+  grant.holding.cores = ValueNamed(kCoresNames, TextAt(entry, "cores"), allocator::Cores::kAny);
+  grant.holding.spread =
+      ValueNamed(kSpreadNames, TextAt(entry, "spread"), allocator::Spread::kNone);
+  grant.holding.isolation =
+      ValueNamed(kIsolationNames, TextAt(entry, "isolated"), allocator::Isolation::kAvoid);
+  grant.holding.cache = ValueNamed(kCacheNames, TextAt(entry, "cache"), allocator::Cache::kAny);
+  grant.holding.core_type =
+      ValueNamed(kCoreTypeNames, TextAt(entry, "coreType"), allocator::CoreType::kAny);
+  for (const Json& near : At(entry, "divided")) {
+    grant.holding.divided.push_back(
+        {CpuSet::Parse(TextAt(near, "cpus")).value_or(CpuSet()),
+         static_cast<int>(std::clamp<int64_t>(IntegerAt(near, "devices").value_or(1), 1, 1024))});
+  }
   return grant;
 }
 
 absl::StatusOr<Claim> ClaimFrom(const Json& entry) {
   Claim claim{.ref = {TextAt(entry, "namespace"), TextAt(entry, "name"), TextAt(entry, "uid")},
               .pod_claim_name = TextAt(entry, "podClaimName"),
-              .adopted = IsTrueAt(entry, "adopted")};
+              .adopted = IsTrueAt(entry, "adopted"),
+              .mounts_left_to_nri = IsTrueAt(entry, "mountsLeftToNRI")};
   claim.generation = static_cast<int>(std::clamp<int64_t>(
       IntegerAt(entry, "generation").value_or(1), 1, std::numeric_limits<int>::max() / 2));
   for (const Json& pod : At(entry, "pods")) {
     claim.pods.push_back({claim.ref.name_space, TextAt(pod, "name"), TextAt(pod, "uid")});
   }
-  for (const Json& grant : At(entry, "grants")) {
-    ASSIGN_OR_RETURN(claim.grants.emplace_back(), GrantFrom(grant));
+  for (const Json& stored : At(entry, "grants")) {
+    ASSIGN_OR_RETURN(Grant grant, GrantFrom(stored));
+    if (!grant.holding.cpus.empty()) claim.grants.push_back(std::move(grant));
   }
-  if (claim.grants.empty()) return Invalid("a claim has no grants");
   RETURN_IF_ERROR(CheckNames(claim));
+  if (!IsUnderstood(entry, claim)) claim.newer_entry = Dump(entry);
   return claim;
 }
 
@@ -100,24 +171,17 @@ absl::StatusOr<Ledger> DecodeCurrentVersion(std::string_view text) {
 }  // namespace
 
 std::string EncodeClaim(const Claim& claim) {
-  Json entry;
-  entry["uid"] = claim.ref.uid;
-  entry["namespace"] = claim.ref.name_space;
-  entry["name"] = claim.ref.name;
-  entry["podClaimName"] = claim.pod_claim_name;
-  entry["adopted"] = claim.adopted;
-  entry["generation"] = claim.generation;
-  entry["pods"] = Json::array();
-  for (const ObjectRef& pod : claim.pods) {
-    entry["pods"].push_back({{"name", pod.name}, {"uid", pod.uid}});
-  }
-  for (const Grant& grant : claim.grants) entry["grants"].push_back(EncodeGrant(grant));
-  return Dump(entry);
+  return claim.newer_entry.empty() ? Dump(EntryOf(claim)) : claim.newer_entry;
 }
 
 absl::StatusOr<Claim> DecodeClaim(std::string_view line) {
   ASSIGN_OR_RETURN(const Json entry, ParseJson(line));
   return ClaimFrom(entry);
+}
+
+void LedgerEncoder::KeepEndingOf(std::string_view text) {
+  const size_t end_of_claims = text.find("\n]");
+  if (end_of_claims != std::string_view::npos) ending_ = text.substr(end_of_claims + 1);
 }
 
 std::string LedgerEncoder::Encode(const Ledger& ledger) {
@@ -130,7 +194,7 @@ std::string LedgerEncoder::Encode(const Ledger& ledger) {
     body.append(line->second).append(current.size() < ledger.size() ? ",\n" : "\n");
   }
   lines_ = std::move(current);
-  body.append("]}\n");
+  body.append(ending_);
   return HeaderFor(body) + body;
 }
 

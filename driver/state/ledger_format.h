@@ -10,6 +10,8 @@
 
 namespace dra_cpu::state {
 
+inline constexpr size_t kMaxLedgerBytes = size_t{64} << 20;
+
 // One line, without the newline.
 std::string EncodeClaim(const Claim& claim);
 absl::StatusOr<Claim> DecodeClaim(std::string_view line);
@@ -19,7 +21,11 @@ class LedgerEncoder {
  public:
   std::string Encode(const Ledger& ledger);
 
+  // Carries over what a newer release has stored after the claims in `text`, a valid ledger.
+  void KeepEndingOf(std::string_view text);
+
  private:
+  std::string ending_ = "]}\n";
   std::map<std::shared_ptr<const Claim>, std::string> lines_;
 };
 

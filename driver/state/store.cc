@@ -1,13 +1,11 @@
 #include "driver/state/store.h"
 
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <iterator>
 #include <unordered_set>
 
-#include "cdi/unique_fd.h"
 #include "driver/base/status.h"
 #include "driver/state/claim_files.h"
 
@@ -22,7 +20,7 @@ constexpr size_t kMaxSpecBytes = size_t{16} << 20;
 constexpr mode_t kSecretMode = 0600;
 
 absl::Status AsDiskFault(const absl::Status& status) {
-  if (status.ok()) return status;
+  if (status.ok() || absl::IsCancelled(status)) return status;
   return absl::UnavailableError(Message(status) +
                                 "; make that folder writable, with free space, on the node");
 }
@@ -35,6 +33,14 @@ bool HasContent(const fs::path& path, std::string_view content) {
 bool IsOwnSpec(const fs::path& path) {
   static const std::string prefix = fs::path(cdi::FileName(kCdiKind, "")).stem();
   return path.filename().native().starts_with(prefix);
+}
+
+// The UID of the claim whose metadata file this spec of dra-driver-cpu's mounts, if it is one.
+std::optional<std::string> ClaimOfMetadataSpec(const fs::path& path) {
+  const std::string name = path.filename();
+  if (!name.starts_with(kAdoptedMetadataSpecPrefix)) return std::nullopt;
+  const std::string device = name.substr(std::string_view(kAdoptedMetadataSpecPrefix).size());
+  return device.substr(0, device.find('_'));
 }
 
 }  // namespace
@@ -66,6 +72,7 @@ Store::Stamp Store::LedgerStamp() const {
 // Returns NotFound if there is no ledger, or no longer one.
 absl::StatusOr<Ledger> Store::ReadOrSetAside() {
   absl::StatusOr<Ledger> stored = ReadLedger(paths_.ledger());
+  if (stored.ok()) encoder_.KeepEndingOf(ReadFile(paths_.ledger(), kMaxLedgerBytes).value_or(""));
   if (!absl::IsDataLoss(stored.status()) && !absl::IsPermissionDenied(stored.status()))
     return stored;
   RETURN_IF_ERROR(AsDiskFault(SetAside(stored.status())));
@@ -83,24 +90,22 @@ absl::Status Store::SetAside(const absl::Status& damage) {
   }
 }
 
-absl::Status Store::Commit(const Ledger& ledger) {
+absl::Status Store::Commit(const Ledger& ledger, const std::function<bool()>& cancelled) {
   if (WasDisturbed()) {
     const absl::Status found = ReadOrSetAside().status();
     if (!absl::IsNotFound(found)) RETURN_IF_ERROR(found);
   }
-  // Freeing a file's blocks can wait for the device, for longer than all the rest of a commit. That
-  // happens when its last descriptor is closed, so the old ledger's is closed on another thread.
-  UniqueFd old(open(paths_.ledger().c_str(), O_PATH | O_CLOEXEC));
   RETURN_IF_ERROR(
-      AsDiskFault(disk_.Replace(paths_.ledger(), encoder_.Encode(ledger), kSecretMode)));
+      AsDiskFault(disk_.Replace(paths_.ledger(), encoder_.Encode(ledger), kSecretMode, cancelled)));
   stamp_ = LedgerStamp();
-  closing_ = std::async([old = std::move(old)]() mutable { old = {}; });
   return absl::OkStatus();
 }
 
 absl::Status Store::Sync() const { return AsDiskFault(disk_.Sync(paths_.ledger())); }
 
 absl::Status Store::WriteFiles(const Machine& machine, const Claim& claim) {
+  if (claim.grants.empty()) return absl::OkStatus();  // A newer release's, with no CPUs.
+  if (claim.adopted) RETURN_IF_ERROR(RestoreAdoptedMetadata(machine, claim));
   // Containers have these bind-mounted, and would not see a rename.
   for (const auto& [path, text] : MakeMetadata(paths_, machine, claim)) {
     if (!HasContent(path, text)) RETURN_IF_ERROR(AsDiskFault(disk_.Write(path, text, 0644)));
@@ -112,8 +117,26 @@ absl::Status Store::WriteFiles(const Machine& machine, const Claim& claim) {
   return AsDiskFault(disk_.Replace(path, spec, kSecretMode));
 }
 
+absl::Status Store::RestoreAdoptedMetadata(const Machine& machine, const Claim& claim) {
+  ASSIGN_OR_RETURN(const auto files, MakeAdoptedMetadata(paths_, machine, claim));
+  for (const auto& [path, text] : files) {
+    std::error_code ignored;  // The write reports what is wrong with the folder.
+    if (!fs::exists(path, ignored)) RETURN_IF_ERROR(AsDiskFault(disk_.Replace(path, text)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Store::RemoveAdoptedMetadata(const Claim& claim) {
+  ASSIGN_OR_RETURN(const std::vector<fs::path> specs, ListFolder(paths_.cdi_dir));
+  for (const fs::path& path : specs) {
+    if (ClaimOfMetadataSpec(path) == claim.ref.uid) RETURN_IF_ERROR(disk_.Remove(path));
+  }
+  return disk_.Remove(AdoptedMetadataDir(paths_, claim));
+}
+
 absl::Status Store::RemoveFiles(const Claim& claim) {
   absl::Status status = disk_.Remove(SpecPath(paths_, claim));
+  if (claim.adopted) status.Update(RemoveAdoptedMetadata(claim));
   for (const Grant& grant : claim.grants) {
     status.Update(disk_.Remove(MetadataPath(paths_, claim, grant)));
   }
@@ -131,11 +154,15 @@ absl::Status Store::RemoveLeftovers(const Ledger& ledger) {
   std::unordered_set<std::string> wanted;
   for (const auto& [uid, claim] : ledger) {
     wanted.insert(SpecPath(paths_, *claim));
+    if (claim->adopted) wanted.insert(AdoptedMetadataDir(paths_, *claim));
     for (const Grant& grant : claim->grants) wanted.insert(MetadataPath(paths_, *claim, grant));
   }
   ASSIGN_OR_RETURN(std::vector<fs::path> ours, ListFolder(paths_.metadata_dir()));
   ASSIGN_OR_RETURN(const std::vector<fs::path> specs, ListFolder(paths_.cdi_dir));
-  std::ranges::copy_if(specs, std::back_inserter(ours), IsOwnSpec);
+  std::ranges::copy_if(specs, std::back_inserter(ours), [&](const fs::path& path) {
+    const std::optional<std::string> uid = ClaimOfMetadataSpec(path);
+    return uid ? !ledger.contains(*uid) : IsOwnSpec(path);
+  });
   absl::Status status;
   for (const fs::path& path : ours) {
     if (!wanted.contains(path)) status.Update(disk_.Remove(path));
@@ -153,7 +180,7 @@ absl::StatusOr<std::map<fs::path, cdi::Spec>> ReadCpuSpecs(const fs::path& cdi_d
         !(name.starts_with(kDriverName) || name.starts_with("dra.k8s.io-cpu"))) {
       continue;
     }
-    if (which == SpecFiles::kAdoptable && IsOwnSpec(path)) continue;
+    if (ClaimOfMetadataSpec(path) || (which == SpecFiles::kAdoptable && IsOwnSpec(path))) continue;
     const absl::StatusOr<std::string> text = ReadFile(path, kMaxSpecBytes);
     absl::StatusOr<cdi::Spec> spec = text.ok() ? cdi::Decode(*text) : text.status();
     if (spec.ok()) {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <filesystem>
-#include <future>
+#include <functional>
 #include <map>
 
 #include "absl/status/statusor.h"
-#include "cdi/disk.h"
 #include "cdi/spec.h"
+#include "driver/base/disk.h"
 #include "driver/config/paths.h"
 #include "driver/state/ledger.h"
 #include "driver/state/ledger_format.h"
@@ -26,7 +26,7 @@ class Store {
 
   // The one step that makes a change count. It does not wait for the device; see Sync(). A
   // disturbed ledger that is damaged or newer is treated as in Load().
-  absl::Status Commit(const Ledger& ledger);
+  absl::Status Commit(const Ledger& ledger, const std::function<bool()>& cancelled = nullptr);
 
   // Whether something else has removed or rewritten the ledger since it was loaded or committed.
   bool WasDisturbed() const;
@@ -46,19 +46,20 @@ class Store {
   Stamp LedgerStamp() const;
   absl::StatusOr<Ledger> ReadOrSetAside();
   absl::Status SetAside(const absl::Status& damage);
+  absl::Status RestoreAdoptedMetadata(const Machine& machine, const Claim& claim);
+  absl::Status RemoveAdoptedMetadata(const Claim& claim);
   absl::Status RemoveLeftovers(const Ledger& ledger);
 
   Disk& disk_;
   Paths paths_;
   LedgerEncoder encoder_;
   Stamp stamp_;
-  std::future<void> closing_;
 };
 
 // kAdoptable leaves out the files that only this driver writes, without reading them.
 enum class SpecFiles { kAll, kAdoptable };
 
-// The readable specs in `cdi_dir` that this driver or dra-driver-cpu may have written, by path.
+// The readable specs in `cdi_dir` by which this driver or dra-driver-cpu may have granted CPUs.
 absl::StatusOr<std::map<std::filesystem::path, cdi::Spec>> ReadCpuSpecs(
     const std::filesystem::path& cdi_dir, SpecFiles which = SpecFiles::kAll);
 

@@ -10,7 +10,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "driver/base/status.h"
-#include "driver/state/device_identity.h"
+#include "driver/state/memory_room.h"
 
 namespace dra_cpu::state {
 namespace {
@@ -80,6 +80,52 @@ CpuSet LostCpus(const Layout& layout, const allocator::Holding& holding) {
   return holding.cpus - group->grantable;
 }
 
+absl::Status CheckCovered(const Ledger& ledger, const Allocation& allocation) {
+  if (!allocation.cover_millis) return absl::OkStatus();
+  int64_t claimed = 0;
+  for (const allocator::Request& request : allocation.requests) claimed += request.cpu_count;
+  const std::vector<ObjectRef>& pods = allocation.claim.pods;
+  for (const auto& [uid, other] : ledger) {
+    if (std::ranges::find_first_of(other->pods, pods) != other->pods.end()) {
+      claimed += other->cpus().size();
+    }
+  }
+  if (claimed * 1000 <= *allocation.cover_millis) return absl::OkStatus();
+  return Invalid(
+      "its pod requests %dm of CPU but claims %d exclusive CPUs, and this node has "
+      "`uncoveredClaims: refuse`; request at least %d CPUs",
+      *allocation.cover_millis, claimed, claimed);
+}
+
+// Places the promised requests on a copy, the narrowest first, and then the allocation in the free
+// CPUs that they leave. If it does not fit there, the promises count for nothing.
+absl::StatusOr<allocator::Plan> PlaceBesidePromised(const Snapshot& now,
+                                                    const Allocation& allocation) {
+  const allocator::Allocator& allocator = now.layout->allocator;
+  std::vector<allocator::Request> promised;
+  for (const auto& [uid, requests] : allocation.promised) {
+    if (now.ledger.contains(uid)) continue;
+    std::ranges::copy_if(requests, std::back_inserter(promised), [](const auto& request) {
+      return request.exact || request.group.level != allocator::Level::kMachine;
+    });
+  }
+  std::ranges::stable_sort(promised, std::greater(), [](const allocator::Request& request) {
+    return std::pair(request.exact.has_value(), request.group.level);
+  });
+  if (!promised.empty()) {
+    std::vector<allocator::Holding> holdings = Holdings(now);
+    for (const allocator::Request& request : promised) {
+      const absl::StatusOr<allocator::Plan> plan = allocator.Place(holdings, {&request, 1});
+      if (!plan.ok()) continue;
+      for (const allocator::Move& move : plan->moves) holdings[move.holding].cpus = move.cpus;
+      holdings.push_back({.group = request.group, .cpus = plan->grants[0], .movable = false});
+    }
+    absl::StatusOr<allocator::Plan> plan = allocator.Place(holdings, allocation.requests);
+    if (plan.ok() && plan->moves.empty()) return plan;
+  }
+  return allocator.Place(Holdings(now), allocation.requests);
+}
+
 std::string RandomToken() {
   std::array<char, 16> bytes{};
   // This cannot fail on any kernel that runs Kubernetes, and a guessable token must never be used.
@@ -91,6 +137,14 @@ std::string RandomToken() {
 
 bool IsPreparedAs(const Claim& prepared, const Allocation& allocation) {
   if (prepared.adopted) return true;
+  if (!prepared.newer_entry.empty()) {
+    // A newer release may count or divide CPUs in its own way, but it keeps each result's identity.
+    return std::ranges::all_of(allocation.claim.grants, [&](const Grant& wanted) {
+      return std::ranges::any_of(prepared.grants, [&](const Grant& had) {
+        return had.request == wanted.request && had.share_id == wanted.share_id;
+      });
+    });
+  }
   if (prepared.grants.size() != allocation.requests.size()) return false;
   for (size_t i = 0; i < prepared.grants.size(); ++i) {
     const Grant& had = prepared.grants[i];
@@ -104,15 +158,15 @@ bool IsPreparedAs(const Claim& prepared, const Allocation& allocation) {
   return true;
 }
 
-absl::StatusOr<Transition> Admit(const Snapshot& now, const Allocation& allocation) {
+absl::StatusOr<Transition> PlanGrant(const Snapshot& now, const Allocation& allocation) {
   Claim claim = allocation.claim;
   Transition transition{.next = now, .cause = "to make room for another claim"};
   Snapshot& next = transition.next;
   next.ledger.erase(claim.ref.uid);
   next.stranded.erase(claim.ref.uid);
 
-  absl::StatusOr<allocator::Plan> plan =
-      next.layout->allocator.Place(Holdings(next), allocation.requests);
+  RETURN_IF_ERROR(CheckCovered(next.ledger, allocation));
+  absl::StatusOr<allocator::Plan> plan = PlaceBesidePromised(next, allocation);
   if (absl::IsResourceExhausted(plan.status())) {
     return absl::ResourceExhaustedError(absl::StrFormat(
         "%s (%s)", plan.status().message(), DescribeHolders(next, allocation.requests)));
@@ -122,31 +176,26 @@ absl::StatusOr<Transition> Admit(const Snapshot& now, const Allocation& allocati
   transition.moved = ApplyMoves(plan->moves, next.ledger);
   for (size_t i = 0; i < claim.grants.size(); ++i) {
     const allocator::Request& request = allocation.requests[i];
-    claim.grants[i].holding = {.group = request.group,
-                               .cpus = plan->grants[i],
-                               .movable = request.movable && now.moves_allowed,
-                               .preferred = request.preferred};
+    claim.grants[i].holding = HoldingOf(request, plan->grants[i]);
+    claim.grants[i].holding.movable &= now.moves_allowed;
+    claim.grants[i].movable_when_idle = !request.movable && !request.exact && now.moves_allowed;
   }
+  RETURN_IF_ERROR(CheckMemoryFits(next.layout->machine, next.layout->config, next.ledger, claim));
   IssueTokens(claim);
   next.ledger[allocation.claim.ref.uid] = std::make_shared<const Claim>(std::move(claim));
   return transition;
 }
 
-absl::StatusOr<Transition> Settle(const Snapshot& now, const Machine& machine,
-                                  const Config& config) {
+absl::StatusOr<Transition> FitToMachine(const Snapshot& now, const Machine& machine,
+                                        const Config& config, const CpuSet& off_limits,
+                                        const std::set<std::string>& idle) {
   Transition transition{
       .next = {.ledger = now.ledger, .moves_allowed = config.pinning == Pinning::kNri},
       .cause = "because some went offline or can no longer be granted"};
   Snapshot& next = transition.next;
-  ASSIGN_OR_RETURN(next.layout, MakeLayout(machine, config, HeldCpus(next.ledger)));
+  ASSIGN_OR_RETURN(next.layout, MakeLayout(machine, config, HeldCpus(next.ledger), off_limits));
 
-  // Programs that pin their own threads are promised that a NUMA node's claims stay put.
-  std::vector<allocator::Holding> holdings = Holdings(next);
-  for (allocator::Holding& holding : holdings) {
-    if (holding.group.level == allocator::Level::kNuma && SocketOf(machine, holding.group)) {
-      holding.movable = false;
-    }
-  }
+  const std::vector<allocator::Holding> holdings = Holdings(next, idle);
   const allocator::Repair repair = next.layout->allocator.Mend(holdings);
   const std::vector<Origin> origins = Origins(next.ledger);
   for (const size_t i : repair.stranded) {
@@ -156,7 +205,7 @@ absl::StatusOr<Transition> Settle(const Snapshot& now, const Machine& machine,
 
   // A configured floor gets the CPUs that claims have just left.
   if (!transition.moved.empty()) {
-    ASSIGN_OR_RETURN(next.layout, MakeLayout(machine, config, HeldCpus(next.ledger)));
+    ASSIGN_OR_RETURN(next.layout, MakeLayout(machine, config, HeldCpus(next.ledger), off_limits));
   }
   return transition;
 }

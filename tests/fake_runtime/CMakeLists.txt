@@ -1,1 +1,1 @@
-dra_cpu_library(dra_cpu_fake_runtime dra_cpu_topology dra_cpu_cdi dra_cpu_nri_proto)
+dra_cpu_library(dra_cpu_fake_runtime dra_cpu_test_support dra_cpu_base dra_cpu_cri_proto dra_cpu_nri_proto)

@@ -1,7 +1,6 @@
 #include "tests/fake_runtime/fake_runtime.h"
 
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <atomic>
 #include <mutex>
@@ -10,8 +9,11 @@
 #include <thread>
 #include <utility>
 
+#include "tests/fake_runtime/cri_server.h"
+#include "tests/fake_runtime/graceful_stops.h"
 #include "tests/fake_runtime/plugin_peer.h"
 #include "tests/fake_runtime/stored_container.h"
+#include "tests/support/listener.h"
 
 namespace dra_cpu::testing {
 
@@ -31,18 +33,19 @@ class FakeRuntime::Impl {
 
   void Listen() {
     std::filesystem::create_directories(options.socket.parent_path());
-    sockaddr_un address{.sun_family = AF_UNIX};
-    options.socket.native().copy(address.sun_path, sizeof address.sun_path - 1);
-    listener_ = UniqueFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    if (bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
-        listen(listener_.get(), 16) != 0) {
-      throw std::system_error(errno, std::generic_category(), options.socket);
+    if (!options.cri_socket.empty()) {
+      cri_.emplace(options.cri_socket,
+                   CriServer::Callbacks{std::bind_front(&Impl::Listed, this),
+                                        std::bind_front(&Impl::CriUpdate, this)});
     }
+    listener_ = ListenAt(options.socket, 16);
     acceptor_ = std::jthread([this] { Accept(); });
   }
 
   void Shutdown() {
     if (!acceptor_.joinable()) return;
+    stops.EndAll();
+    cri_.reset();
     unlink(options.socket.c_str());
     shutdown(listener_.get(), SHUT_RDWR);
     acceptor_.join();
@@ -72,7 +75,7 @@ class FakeRuntime::Impl {
     change.set_event(event);
     *change.mutable_pod() = request.pod();
     *change.mutable_container() = request.container();
-    if (options.nri_version.empty()) {
+    if (!options.named_events) {
       Call<nri::ContainerUpdates>(event, "StateChange", change);
     } else {
       Call<nri::ContainerUpdates>(event, method, request);
@@ -97,6 +100,7 @@ class FakeRuntime::Impl {
     for (const nri::ContainerUpdate& update : updates) {
       const nri::LinuxCpu& cpu = update.linux().resources().cpu();
       if (cpu.cpus().empty()) Violation("an empty cpuset for " + update.container_id());
+      if (options.locks == Locks::kCriO) stops.Stall(update.container_id());
       const auto found = containers.find(update.container_id());
       if (found != containers.end()) found->second.Update(cpu);
     }
@@ -112,6 +116,17 @@ class FakeRuntime::Impl {
     }
   }
 
+  // UpdateContainerResources. A plugin's update for the same container wins.
+  void UpdateResources(const std::string& id, const nri::LinuxCpu& asked) {
+    nri::EventRequest request = About(id);
+    *request.mutable_linux_resources()->mutable_cpu() = asked;
+    const auto replies =
+        Call<nri::ContainerUpdates>(nri::UPDATE_CONTAINER, "UpdateContainer", request);
+    containers.at(id).Apply(asked);
+    for (const nri::ContainerUpdates& reply : replies) Apply(reply.update());
+    Notify(nri::POST_UPDATE_CONTAINER, "PostUpdateContainer", About(id));
+  }
+
   void Violation(std::string text) {
     const std::lock_guard lock(violations_mutex);
     violations.push_back(std::move(text));
@@ -123,7 +138,8 @@ class FakeRuntime::Impl {
   std::vector<Registered> plugins;
   bool drop_events = false;
   int synchronizations = 0;
-  std::atomic<int> unsolicited_calls = 0;
+  GracefulStops stops;
+  std::atomic<bool> cri_updates_hang = false;
   std::mutex violations_mutex;
   std::vector<std::string> violations;
 
@@ -132,12 +148,9 @@ class FakeRuntime::Impl {
     while (true) {
       UniqueFd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
       if (!socket.valid()) return;
-      peers_.push_back(std::make_shared<PluginPeer>(
-          std::move(socket), options.request_timeout,
-          PluginPeer::Callbacks{std::bind_front(&Impl::UpdateContainers, this),
-                                std::bind_front(&Impl::Violation, this)}));
+      peers_.push_back(std::make_shared<PluginPeer>(std::move(socket), options.request_timeout,
+                                                    std::bind_front(&Impl::Violation, this)));
       Handshake(peers_.back());
-      // Not under `mutex`: a peer that goes waits for its calls, and those take it.
       std::erase_if(peers_, [](const auto& peer) { return peer.use_count() == 1; });
     }
   }
@@ -147,16 +160,15 @@ class FakeRuntime::Impl {
     if (!registration) return;
     if (registration->plugin_idx().size() != 2) Violation("an index that is not two digits");
     nri::ConfigureRequest configure;
-    configure.set_runtime_name(options.containerd_version.empty() ? "fake" : "containerd");
-    configure.set_runtime_version(options.containerd_version.empty() ? "v1"
-                                                                     : options.containerd_version);
-    configure.set_nri_version(options.nri_version);
+    configure.set_runtime_name("fake");
+    configure.set_runtime_version("v1");
     const auto payload = peer->Call("Configure", configure);
     nri::ConfigureResponse configured;
     if (!payload || !configured.ParseFromString(*payload)) return;
     if (configured.events() <= 0 || configured.events() > 0x7FF) Violation("a bad event mask");
 
     const std::lock_guard lock(mutex);
+    stops.Stall();
     std::erase_if(plugins, [](const Registered& plugin) { return plugin.peer->closed(); });
     if (!Synchronize(*peer)) return;
     plugins.push_back({registration->plugin_name(), configured.events(), peer});
@@ -193,15 +205,32 @@ class FakeRuntime::Impl {
     return true;
   }
 
-  void UpdateContainers(const nri::ContainerUpdates& request) {
-    if (options.nri_version.empty() || options.nri_version == "v0.12.0") {
-      Violation("an unsolicited update, which can deadlock this runtime");
-    }
+  std::vector<nri::EventRequest> Listed() {
     const std::lock_guard lock(mutex);
-    Apply(request.update());
-    ++unsolicited_calls;
+    std::vector<nri::EventRequest> listed;
+    for (const auto& [id, container] : containers) {
+      if (container.state() != State::kCreating && container.state() != State::kStopped) {
+        listed.push_back(About(id));
+      }
+    }
+    return listed;
   }
 
+  absl::Status CriUpdate(const std::string& id, const nri::LinuxCpu& changes,
+                         const std::function<bool()>& cancelled) {
+    while (cri_updates_hang || (options.locks == Locks::kCriO && stops.Has(id))) {
+      if (cancelled()) return absl::CancelledError();
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    const std::lock_guard lock(mutex);
+    const auto found = containers.find(id);
+    if (found == containers.end()) return absl::NotFoundError("no such container");
+    if (!found->second.CountUpdate()) return absl::UnknownError("runc failed");
+    UpdateResources(id, changes);
+    return absl::OkStatus();
+  }
+
+  std::optional<CriServer> cri_;
   UniqueFd listener_;
   std::vector<std::shared_ptr<PluginPeer>> peers_;  // The acceptor's, while it runs.
   std::jthread acceptor_;
@@ -283,7 +312,10 @@ void FakeRuntime::FinishStart(const std::string& id) {
   impl_->Notify(nri::POST_START_CONTAINER, "PostStartContainer", impl_->About(id));
 }
 
+void FakeRuntime::BeginStop(const std::string& id) { impl_->stops.Begin(id); }
+
 void FakeRuntime::Stop(const std::string& id) {
+  impl_->stops.End(id);
   const std::lock_guard lock(impl_->mutex);
   impl_->Stop(id);
 }
@@ -305,18 +337,20 @@ void FakeRuntime::RemovePod(const FakePod& pod) {
 }
 
 void FakeRuntime::Resize(const std::string& id, int64_t request_millis, int64_t limit_millis,
-                         const CpuSet& cpus) {
+                         const CpuSet& cpus, const std::string& mems) {
   const std::lock_guard lock(impl_->mutex);
-  nri::EventRequest request = impl_->About(id);
-  nri::LinuxCpu& asked = *request.mutable_linux_resources()->mutable_cpu();
-  asked = CpuMessage(request_millis, limit_millis);
+  nri::LinuxCpu asked = CpuMessage(request_millis, limit_millis);
   asked.set_cpus(cpus.ToString());
-  const auto replies =
-      impl_->Call<nri::ContainerUpdates>(nri::UPDATE_CONTAINER, "UpdateContainer", request);
-  impl_->containers.at(id).Apply(asked);  // A plugin's update for the same container wins.
-  for (const nri::ContainerUpdates& reply : replies) impl_->Apply(reply.update());
-  impl_->Notify(nri::POST_UPDATE_CONTAINER, "PostUpdateContainer", impl_->About(id));
+  asked.set_mems(mems);
+  impl_->UpdateResources(id, asked);
 }
+
+void FakeRuntime::ForgetPlugins() {
+  const std::lock_guard lock(impl_->mutex);
+  for (Impl::Registered& plugin : impl_->plugins) plugin.events = 0;
+}
+
+void FakeRuntime::HangCriUpdates(bool hang) { impl_->cri_updates_hang = hang; }
 
 void FakeRuntime::DropEvents(bool drop) {
   const std::lock_guard lock(impl_->mutex);
@@ -352,7 +386,7 @@ int FakeRuntime::synchronizations() const {
   return impl_->synchronizations;
 }
 
-int FakeRuntime::unsolicited_calls() const { return impl_->unsolicited_calls; }
+int FakeRuntime::stalls() const { return impl_->stops.stalls(); }
 
 std::vector<std::string> FakeRuntime::violations() const {
   const std::lock_guard lock(impl_->violations_mutex);

@@ -1,4 +1,4 @@
-// A container runtime without containers: containerd's side of NRI, on a real Unix socket.
+// A container runtime without containers: its side of NRI and CRI, on real Unix sockets.
 #pragma once
 
 #include <chrono>
@@ -34,30 +34,38 @@ struct FakeContainer {
   int64_t limit_millis = 0;      // Sent as a CFS quota.
   std::map<std::string, std::string> annotations;
   std::map<std::string, FakeMount> mounts;  // By destination.
+  std::string cpus;                         // The cpuset that it arrives with.
 };
 
 // A container as its process sees it or, before its start, would see it.
 struct ContainerView {
   CpuSet cpus;
+  std::string stored_cpus;   // In the runtime's spec.
   std::string mems;          // Empty unless something set it.
   int64_t limit_millis = 0;  // 0 for no quota.
   std::map<std::string, std::string> env;
   std::map<std::string, FakeMount> mounts;
-  int updates = 0;  // How many a plugin has sent for it, lost ones included.
+  int updates = 0;  // How many the driver has sent for it, lost ones included.
+};
+
+// Who waits for a container that is stopping. Whatever does so under the NRI lock stalls the node.
+enum class Locks {
+  kContainerd,  // From 1.7.26 and 2.0.3: a registration, under that lock.
+  kCriO,        // That, an update in a reply under the lock too, and a CRI update outside it.
 };
 
 struct FakeRuntimeOptions {
   std::filesystem::path socket;
   CpuSet cpus;  // What a container runs on when nothing pins it.
 
+  std::filesystem::path cri_socket;  // Empty for none.
+
   // If set, running containers have cgroup v2 files under it.
   std::filesystem::path host_root;
+  bool writable_cgroups = true;
 
-  // Empty is containerd up to 2.2, which sends notifications through StateChange. From "v0.12.1",
-  // UpdateContainers is allowed.
-  std::string nri_version;
-
-  std::string containerd_version;  // If set, it introduces itself as that containerd.
+  bool named_events = false;  // As from containerd 2.3, in place of StateChange.
+  Locks locks = Locks::kContainerd;
 
   size_t containers_per_synchronize = 1000;  // A longer list is split.
 
@@ -83,7 +91,7 @@ class FakeRuntime {
 
   // The kubelet's UpdateContainerResources. An empty `cpus` leaves the cpuset alone.
   void Resize(const std::string& id, int64_t request_millis, int64_t limit_millis,
-              const CpuSet& cpus = {});
+              const CpuSet& cpus = {}, const std::string& mems = "");
 
   // The halves of Create() and Start(). Updates that arrive between two halves are lost.
   absl::Status BeginCreate(const FakeContainer& container);
@@ -91,13 +99,18 @@ class FakeRuntime {
   void BeginStart(const std::string& id);  // Makes the cgroup, before any event says so.
   void FinishStart(const std::string& id);
 
-  // Drops every plugin and removes the socket. Containers keep running, and can still be changed.
+  // Begins a graceful stop, which lasts until Stop(). No event tells of it.
+  void BeginStop(const std::string& id);
+
+  // Drops every plugin and removes the sockets. Containers keep running, and can still be changed.
   void Shutdown();
   void Listen();
   void Restart();
 
   // Faults.
   void DropEvents(bool drop);
+  void ForgetPlugins();  // Their sockets stay open, as after a late Synchronize on containerd 1.7.
+  void HangCriUpdates(bool hang);
   void FailUpdates(const std::string& id, int count);
   void SetCgroupCpus(const std::string& id, const CpuSet& cpus);
 
@@ -107,7 +120,7 @@ class FakeRuntime {
   // The names of the plugins that are connected and synchronized.
   std::vector<std::string> plugins() const;
   int synchronizations() const;
-  int unsolicited_calls() const;
+  int stalls() const;  // How often the NRI lock has been held through a graceful stop.
 
   // What plugins did that would have hurt a real runtime. A test should end with none.
   std::vector<std::string> violations() const;

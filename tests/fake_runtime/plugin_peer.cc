@@ -37,10 +37,10 @@ bool ReadExactly(int fd, size_t size, std::string& bytes) {
 
 }  // namespace
 
-PluginPeer::PluginPeer(UniqueFd socket, std::chrono::milliseconds timeout, Callbacks callbacks)
+PluginPeer::PluginPeer(UniqueFd socket, std::chrono::milliseconds timeout, OnViolation violation)
     : socket_(std::move(socket)),
       timeout_(timeout),
-      callbacks_(std::move(callbacks)),
+      violation_(std::move(violation)),
       reader_([this] {
         ReadFrames();
         Close();
@@ -88,7 +88,7 @@ std::optional<std::string> PluginPeer::Call(const std::string& method,
   if (reply && response.ParseFromString(reply.mapped()) && response.status().code() == 0) {
     return response.payload();
   }
-  callbacks_.violation(method + (reply ? " got an error" : " timed out"));
+  violation_(method + (reply ? " got an error" : " timed out"));
   Close();
   return std::nullopt;
 }
@@ -101,18 +101,18 @@ void PluginPeer::ReadFrames() {
     const uint32_t channel = WordAt(header, 0);
     const size_t size = WordAt(header, 4);
     if (size == 0 || size > kBufferBytes) {
-      callbacks_.violation("a frame of " + std::to_string(size) + " bytes");
+      violation_("a frame of " + std::to_string(size) + " bytes");
       return;
     }
     if (!ReadExactly(socket_.get(), size, payload)) return;
     std::string& bytes = streams[channel] += payload;
     if (bytes.size() > kQueuedFrames * kBufferBytes) {
-      callbacks_.violation("a message that overflows the frame queue");
+      violation_("a message that overflows the frame queue");
       return;
     }
     while (bytes.size() >= 10 && bytes.size() - 10 >= WordAt(bytes, 0)) {
       if (bytes[8] != (channel == kPluginChannel ? kResponseType : kRequestType) || bytes[9] != 0) {
-        callbacks_.violation("a message of the wrong type, or with flags");
+        violation_("a message of the wrong type, or with flags");
       }
       OnMessage(channel, WordAt(bytes, 4), bytes.substr(10, WordAt(bytes, 0)));
       bytes.erase(0, size_t{10} + WordAt(bytes, 0));
@@ -130,22 +130,14 @@ void PluginPeer::OnMessage(uint32_t channel, uint32_t stream, const std::string&
   ttrpc::Request request;
   if (!request.ParseFromString(body) || request.service() != "nri.pkg.api.v1alpha1.Runtime" ||
       stream % 2 == 0 || stream <= std::exchange(last_plugin_stream_, stream)) {
-    callbacks_.violation("a malformed call");
+    violation_("a malformed call");
   } else if (request.method() == "RegisterPlugin") {
     Send(kRuntimeChannel, stream, kResponseType, "");
     const std::lock_guard lock(mutex_);
     registration_.emplace().ParseFromString(request.payload());
     changed_.notify_all();
-  } else if (request.method() == "UpdateContainers") {
-    // It has to wait for any event in progress, whose reply this thread must go on to read.
-    served_calls_.push_back(std::async(std::launch::async, [this, stream, request] {
-      nri::ContainerUpdates updates;
-      updates.ParseFromString(request.payload());
-      callbacks_.update_containers(updates);
-      Send(kRuntimeChannel, stream, kResponseType, "");
-    }));
   } else {
-    callbacks_.violation("a call of " + request.method());
+    violation_("a call of " + request.method());
   }
 }
 

@@ -4,15 +4,13 @@
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
-#include <future>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
-#include <vector>
 
-#include "cdi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "proto/nri.pb.h"
 
 namespace dra_cpu::testing {
@@ -21,12 +19,9 @@ namespace dra_cpu::testing {
 // driver's code, so that each checks the other.
 class PluginPeer {
  public:
-  struct Callbacks {
-    std::function<void(const nri::ContainerUpdates&)> update_containers;
-    std::function<void(std::string)> violation;
-  };
+  using OnViolation = std::function<void(std::string)>;
 
-  PluginPeer(UniqueFd socket, std::chrono::milliseconds timeout, Callbacks callbacks);
+  PluginPeer(UniqueFd socket, std::chrono::milliseconds timeout, OnViolation violation);
   ~PluginPeer();
 
   std::optional<nri::RegisterPluginRequest> AwaitRegistration();
@@ -45,7 +40,7 @@ class PluginPeer {
 
   const UniqueFd socket_;
   const std::chrono::milliseconds timeout_;
-  const Callbacks callbacks_;
+  const OnViolation violation_;
 
   std::mutex send_mutex_;
   mutable std::mutex mutex_;
@@ -56,7 +51,6 @@ class PluginPeer {
   std::map<uint32_t, std::string> responses_;
 
   uint32_t last_plugin_stream_ = 0;
-  std::vector<std::future<void>> served_calls_;
   std::jthread reader_;
 };
 

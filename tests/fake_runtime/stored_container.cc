@@ -4,12 +4,13 @@
 #include <stdexcept>
 #include <utility>
 
-#include "cdi/disk.h"
+#include "driver/base/disk.h"
 
 namespace dra_cpu::testing {
 namespace {
 
 constexpr int64_t kQuotaPerMilli = 100;
+constexpr char kEffective[] = "cpuset.cpus.effective";
 
 }  // namespace
 
@@ -35,12 +36,14 @@ nri::LinuxCpu CpuMessage(int64_t request_millis, int64_t limit_millis) {
 StoredContainer::StoredContainer(FakeContainer spec, const FakeRuntimeOptions& options)
     : options_(options),
       spec_(std::move(spec)),
-      stored_(CpuMessage(spec_.request_millis, spec_.limit_millis)) {}
+      stored_(CpuMessage(spec_.request_millis, spec_.limit_millis)) {
+  stored_.set_cpus(spec_.cpus);
+}
 
 void StoredContainer::set_state(State state) {
   state_ = state;
   if (state == State::kStarting) cgroup_ = stored_;
-  if (cgroup_) WriteCgroup();
+  if (cgroup_ && state != State::kRunning) WriteCgroup();
 }
 
 void StoredContainer::Adjust(const nri::ContainerAdjustment& adjustment) {
@@ -54,6 +57,10 @@ void StoredContainer::Adjust(const nri::ContainerAdjustment& adjustment) {
     spec_.annotations[annotation.key()] = annotation.value();
   }
   for (const nri::Mount& mount : adjustment.mounts()) {
+    if (mount.destination().starts_with('-')) {
+      spec_.mounts.erase(mount.destination().substr(1));
+      continue;
+    }
     spec_.mounts[mount.destination()] = {mount.source(),
                                          {mount.options().begin(), mount.options().end()}};
   }
@@ -61,12 +68,12 @@ void StoredContainer::Adjust(const nri::ContainerAdjustment& adjustment) {
 }
 
 void StoredContainer::Update(const nri::LinuxCpu& changes) {
+  if (CountUpdate() && state_ != State::kCreating) Apply(changes);
+}
+
+bool StoredContainer::CountUpdate() {
   ++updates_;
-  if (updates_to_fail_ > 0) {
-    --updates_to_fail_;
-  } else if (state_ != State::kCreating) {
-    Apply(changes);
-  }
+  return std::exchange(updates_to_fail_, std::max(updates_to_fail_ - 1, 0)) == 0;
 }
 
 void StoredContainer::Apply(const nri::LinuxCpu& changes) {
@@ -100,6 +107,7 @@ nri::Container StoredContainer::ToMessage() const {
   for (const auto& [destination, mount] : spec_.mounts) {
     nri::Mount& added = *message.add_mounts();
     added.set_destination(destination);
+    added.set_source(mount.source);
     for (const std::string& option : mount.options) added.add_options(option);
   }
   message.mutable_linux()->set_cgroups_path("/kubepods/" + spec_.id);
@@ -109,7 +117,13 @@ nri::Container StoredContainer::ToMessage() const {
 
 ContainerView StoredContainer::View() const {
   const nri::LinuxCpu& cpu = cgroup_ ? *cgroup_ : stored_;
-  ContainerView view{.cpus = EffectiveCpus(),
+  // The driver may have written the file, in place.
+  const std::string written =
+      options_.host_root.empty() ? "" : ReadFile(CgroupFolder() / kEffective, 1 << 20).value_or("");
+  ContainerView view{.cpus = written.empty()
+                                 ? EffectiveCpus()
+                                 : CpuSet::Parse(written.substr(0, written.find('\n'))).value(),
+                     .stored_cpus = stored_.cpus(),
                      .mems = cpu.mems(),
                      .limit_millis = std::max<int64_t>(cpu.quota().value(), 0) / kQuotaPerMilli,
                      .mounts = spec_.mounts,
@@ -126,14 +140,21 @@ CpuSet StoredContainer::EffectiveCpus() const {
   return cpus.empty() ? options_.cpus : CpuSet::Parse(cpus).value();
 }
 
+std::filesystem::path StoredContainer::CgroupFolder() const {
+  return options_.host_root / "sys/fs/cgroup/kubepods" / spec_.id;
+}
+
 void StoredContainer::WriteCgroup() const {
   if (options_.host_root.empty()) return;
-  const auto folder = options_.host_root / "sys/fs/cgroup/kubepods" / spec_.id;
+  const std::filesystem::path folder = CgroupFolder();
   const absl::Status status =
       state_ == State::kStopped
           ? Disk().Remove(folder)
-          : Disk().Replace(folder / "cpuset.cpus.effective", EffectiveCpus().ToString() + "\n");
+          : Disk().Replace(folder / kEffective, EffectiveCpus().ToString() + "\n");
   if (!status.ok()) throw std::runtime_error(status.ToString());
+  std::error_code exists_or_gone;
+  if (options_.writable_cgroups)
+    std::filesystem::create_symlink(kEffective, folder / "cpuset.cpus", exists_or_gone);
 }
 
 }  // namespace dra_cpu::testing

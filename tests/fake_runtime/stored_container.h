@@ -26,6 +26,7 @@ class StoredContainer {
 
   void Adjust(const nri::ContainerAdjustment& adjustment);
   void Update(const nri::LinuxCpu& changes);  // A plugin's, which can be lost.
+  bool CountUpdate();                         // Returns false if it is to fail.
   void Apply(const nri::LinuxCpu& changes);
   void FailUpdates(int count) { updates_to_fail_ = count; }
   void SetCgroupCpus(const CpuSet& cpus);
@@ -36,6 +37,7 @@ class StoredContainer {
 
  private:
   CpuSet EffectiveCpus() const;
+  std::filesystem::path CgroupFolder() const;
   void WriteCgroup() const;
 
   const FakeRuntimeOptions& options_;

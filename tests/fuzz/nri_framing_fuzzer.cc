@@ -5,14 +5,14 @@
 #include <string_view>
 #include <vector>
 
-#include "driver/runtime/framing.h"
+#include "driver/nri/framing.h"
 
 namespace {
 
-using dra_cpu::runtime::Packet;
+using dra_cpu::nri::Packet;
 
 absl::StatusOr<std::vector<Packet>> DecodeInPieces(std::string_view bytes, size_t piece) {
-  dra_cpu::runtime::PacketDecoder decoder;
+  dra_cpu::nri::PacketDecoder decoder;
   std::vector<Packet> all;
   for (size_t offset = 0; offset < bytes.size(); offset += piece) {
     const auto packets = decoder.Feed(bytes.substr(offset, piece));
@@ -35,7 +35,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::vector<Packet> packets = whole.value_or(std::vector<Packet>());
   packets.push_back({.body = std::string(bytes)});
   std::string encoded;
-  for (const Packet& packet : packets) encoded += dra_cpu::runtime::EncodePacket(packet);
+  for (const Packet& packet : packets) encoded += dra_cpu::nri::EncodePacket(packet);
   const auto again = DecodeInPieces(encoded, piece);
   if (!again.ok() || *again != packets) std::abort();
   return 0;

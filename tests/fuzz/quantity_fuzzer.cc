@@ -3,11 +3,11 @@
 #include <string>
 #include <string_view>
 
-#include "driver/api/quantity.h"
+#include "driver/base/quantity.h"
 
 // Whatever parses keeps its value when written in other units, and flips it with its sign.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using dra_cpu::api::ParseMilli;
+  using dra_cpu::ParseMilli;
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   const auto milli = ParseMilli(text);
   if (!milli.ok()) return 0;

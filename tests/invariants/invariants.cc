@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "driver/api/quantity.h"
+#include "allocator/mobility.h"
 #include "driver/base/names.h"
+#include "driver/base/quantity.h"
 #include "driver/state/device_name.h"
 
 namespace dra_cpu::testing {
@@ -38,14 +39,17 @@ void CheckContainers(const NodeFacts& facts, Breaches& breaches) {
       }
       // A container may name just one request, but then it runs on all of that one's CPUs.
       const bool pinned = std::ranges::any_of(claim->second->grants, [&](const auto& grant) {
-        return container.cpus.Contains(grant.holding.cpus & facts.online);
+        const CpuSet cpus = grant.holding.cpus & facts.online;
+        return grant.one_thread ? container.cpus.Intersects(cpus) : container.cpus.Contains(cpus);
       });
       if (!pinned) {
         breaches.push_back(absl::StrFormat("container %s runs on %s, but its claim holds %s",
                                            container.name, container.cpus.ToString(),
                                            claim->second->cpus().ToString()));
       }
-      in_use[uid] |= claim->second->cpus() & container.cpus;
+      for (const state::Grant& grant : claim->second->grants) {
+        if (grant.holding.cpus.Intersects(container.cpus)) in_use[uid] |= grant.holding.cpus;
+      }
     }
   }
   for (const ContainerFacts& container : facts.containers) {
@@ -77,17 +81,19 @@ void CheckDevice(const NodeFacts& facts, const Json& device, const allocator::Gr
   for (const auto& [uid, claim] : facts.ledger) {
     for (const state::Grant& grant : claim->grants) {
       const allocator::Holding& holding = grant.holding;
-      if (holding.group == group) {
+      const bool counted_by_scheduler = !claim->adopted || !grant.share_id.empty();
+      if (holding.group == group && counted_by_scheduler) {
         own += holding.cpus.size();
         stranded += (holding.cpus - cpus).size();
       } else {
         others += holding.cpus.CountCommon(cpus);
-        if (!holding.movable) immovable += holding.cpus.CountCommon(cpus);
+        if (!MayMove(holding, allocator::MoveReason::kMakeRoom))
+          immovable += holding.cpus.CountCommon(cpus);
       }
     }
   }
   const Json& capacity = At(device, "capacity", kCpuCapacity);
-  const int64_t offered = api::MilliOf(At(capacity, "value")).value_or(-1000) / 1000;
+  const int64_t offered = MilliOf(At(capacity, "value")).value_or(-1000) / 1000;
   const int64_t grantable = IntegerAt(device, "attributes", "dra.cpu/numCPUs", "int").value_or(0);
   const bool single_steps = At(capacity, "requestPolicy", "default") == "1";
   const int64_t least = single_steps ? grantable + stranded - others : own;
@@ -100,6 +106,7 @@ void CheckDevice(const NodeFacts& facts, const Json& device, const allocator::Gr
 }
 
 void CheckSlices(const NodeFacts& facts, Breaches& breaches) {
+  if (facts.slices.empty()) breaches.emplace_back("incomplete pool: there is no slice");
   std::map<allocator::Level, CpuSet> covered;
   for (const Json& slice : facts.slices) {
     const Json& pool = At(slice, "spec", "pool");

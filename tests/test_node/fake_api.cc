@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_split.h"
 #include "driver/base/status.h"
+#include "proto/resource_claim.pb.h"
 
 namespace dra_cpu::testing {
 namespace {
@@ -29,9 +30,12 @@ bool IsIn(const std::string& collection, const std::string& query, const std::st
 }  // namespace
 
 absl::StatusOr<Json> FakeApi::Send(const api::Call& call) {
-  constexpr std::array kVerbs = {"GET ", "POST ", "PUT ", "DELETE "};
+  constexpr std::array kVerbs = {"GET ", "POST ", "PUT ", "DELETE ", "PATCH "};
   std::unique_lock lock(mutex_);
   calls_.push_back(kVerbs.at(static_cast<size_t>(call.method)) + call.path);
+  if (!forbidden_.empty() && calls_.back().starts_with(forbidden_)) {
+    return absl::PermissionDeniedError("forbidden");
+  }
   changed_.wait(lock, [&] { return !hanging_; });
   RETURN_IF_ERROR(outage_);
   const auto [path, query] = SplitQuery(call.path);
@@ -40,9 +44,50 @@ absl::StatusOr<Json> FakeApi::Send(const api::Call& call) {
   return Write(call, path, query);
 }
 
+// Only for a claim, and only with the fields that the driver knows.
+absl::StatusOr<std::string> FakeApi::GetProtobuf(const std::string& path) {
+  ASSIGN_OR_RETURN(const Json object, Get(path));
+  k8s::ClaimEnvelope envelope;
+  envelope.mutable_claim()->mutable_metadata()->set_uid(TextAt(object, "metadata", "uid"));
+  k8s::ResourceClaimStatus& status = *envelope.mutable_claim()->mutable_status();
+  const auto copy_key = [](const Json& from, auto& to) {
+    to.set_driver(TextAt(from, "driver"));
+    to.set_pool(TextAt(from, "pool"));
+    to.set_device(TextAt(from, "device"));
+    to.set_share_id(TextAt(from, "shareID"));
+  };
+  for (const Json& result : At(object, "status", "allocation", "devices", "results")) {
+    copy_key(result, *status.mutable_allocation()->mutable_devices()->add_results());
+  }
+  for (const Json& entry : At(object, "status", "devices")) {
+    k8s::DeviceStatus& device = *status.add_devices();
+    copy_key(entry, device);
+    device.mutable_data()->set_text(Dump(At(entry, "data")));
+  }
+  return std::string(api::kProtobufMagic) + envelope.SerializeAsString();
+}
+
+absl::Status FakeApi::PutProtobuf(const std::string& path, std::string body) {
+  k8s::ClaimEnvelope envelope;
+  if (!envelope.ParseFromString(body.substr(api::kProtobufMagic.size())))
+    return Invalid("not a claim");
+  Json object = Object(std::filesystem::path(path).parent_path());
+  Json& entries = object["status"]["devices"] = Json::array();
+  for (const k8s::DeviceStatus& device : envelope.claim().status().devices()) {
+    Json entry = {{"driver", device.driver()},
+                  {"pool", device.pool()},
+                  {"device", device.device()},
+                  {"data", Json::parse(device.data().text())}};
+    if (!device.share_id().empty()) entry["shareID"] = device.share_id();
+    entries.push_back(std::move(entry));
+  }
+  return Send({api::Method::kPut, path, std::move(object)}).status();
+}
+
 absl::StatusOr<Json> FakeApi::Read(const std::string& path, const std::string& query) const {
   if (objects_.contains(path)) return objects_.at(path);
-  if (!path.ends_with("/resourceslices") && !path.ends_with("/resourceclaims")) {
+  if (!path.ends_with("/resourceslices") && !path.ends_with("/resourceclaims") &&
+      !path.ends_with("/pods")) {
     return absl::NotFoundError(path + " not found");
   }
   Json list = {{"metadata", {{"resourceVersion", std::to_string(events_.size())}}},
@@ -62,19 +107,33 @@ absl::StatusOr<Json> FakeApi::Write(const api::Call& call, std::string path,
     const std::string name = TextAt(object, "metadata", "name");
     path += "/" + (name.empty() ? absl::StrFormat("generated-%06d", events_.size()) : name);
     if (objects_.contains(path)) return absl::AbortedError(path + " already exists");
+    object["metadata"]["name"] = std::filesystem::path(path).filename();
     return Store(path, std::move(object));
   }
   if (path.ends_with("/status")) path = std::filesystem::path(path).parent_path();
   if (!objects_.contains(path)) return absl::NotFoundError(path + " not found");
   if (call.method == api::Method::kDelete) {
+    object = objects_.at(path);
+    object["metadata"]["deletionTimestamp"] = deletion_time_;
     Remove(path);
-    return Json::object();
+    return object;
   }
-  if (At(object, "metadata", "resourceVersion") !=
-      At(objects_.at(path), "metadata", "resourceVersion")) {
+  if (call.method == api::Method::kPatch) {
+    object = objects_.at(path);
+    object.merge_patch(call.body);
+    last_patch_ = call.body;
+  }
+  const bool unconditional = path.find("/events/") != std::string::npos;
+  if (!unconditional && At(object, "metadata", "resourceVersion") !=
+                            At(objects_.at(path), "metadata", "resourceVersion")) {
     return absl::AbortedError(path + " has been modified");
   }
   return Store(path, std::move(object));
+}
+
+Json FakeApi::LastPatch() const {
+  const std::lock_guard lock(mutex_);
+  return last_patch_;
 }
 
 absl::Status FakeApi::ApplyGates(Json& slice) const {
@@ -175,6 +234,16 @@ void FakeApi::FailAll(const absl::Status& error) {
 void FakeApi::FailNextWrite(const absl::Status& error) {
   const std::lock_guard lock(mutex_);
   next_write_error_ = error;
+}
+
+void FakeApi::Forbid(std::string prefix) {
+  const std::lock_guard lock(mutex_);
+  forbidden_ = std::move(prefix);
+}
+
+void FakeApi::SetDeletionTime(std::string timestamp) {
+  const std::lock_guard lock(mutex_);
+  deletion_time_ = std::move(timestamp);
 }
 
 void FakeApi::Hang(bool hang) {

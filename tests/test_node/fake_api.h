@@ -24,6 +24,8 @@ class FakeApi : public api::Client {
   };
 
   absl::StatusOr<Json> Send(const api::Call& call) override;
+  absl::StatusOr<std::string> GetProtobuf(const std::string& path) override;
+  absl::Status PutProtobuf(const std::string& path, std::string body) override;
   absl::Status Watch(const std::string& path, const std::string& resource_version,
                      const EventHandler& handler, std::stop_token stop) override;
   void Shutdown() override {}
@@ -38,9 +40,13 @@ class FakeApi : public api::Client {
   void SetGates(Gates gates, absl::Status ending = absl::UnavailableError("connection reset"));
   int watches_begun() const;
 
+  Json LastPatch() const;                       // Its body.
+  void SetDeletionTime(std::string timestamp);  // What a deleted object shows from now on.
+
   // Every call and watch fails with `error`, until it is set to OK.
   void FailAll(const absl::Status& error);
   void FailNextWrite(const absl::Status& error);
+  void Forbid(std::string prefix);  // Of calls, as for Count().
   void Hang(bool hang);
   void MuteWatches(bool mute);
 
@@ -71,6 +77,9 @@ class FakeApi : public api::Client {
   int watches_begun_ = 0;
   absl::Status outage_;
   absl::Status next_write_error_;
+  std::string forbidden_;
+  std::string deletion_time_;
+  Json last_patch_;
   bool hanging_ = false;
   bool muted_ = false;
 };

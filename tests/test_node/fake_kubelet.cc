@@ -12,7 +12,7 @@
 namespace dra_cpu::testing {
 namespace {
 
-namespace dra = k8s::io::kubelet::pkg::apis::dra::v1;
+namespace dra = ::k8s::io::kubelet::pkg::apis::dra::v1;
 
 std::shared_ptr<grpc::Channel> Dial(const std::string& socket) {
   grpc::ChannelArguments arguments;

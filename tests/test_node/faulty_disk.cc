@@ -1,5 +1,6 @@
 #include "tests/test_node/faulty_disk.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "driver/base/status.h"
@@ -28,6 +29,12 @@ bool FaultyDisk::struck() const {
 void FaultyDisk::Heal() {
   const std::lock_guard lock(mutex_);
   fault_.reset();
+  skips_syncs_ = false;
+}
+
+void FaultyDisk::SkipSyncs() {
+  const std::lock_guard lock(mutex_);
+  skips_syncs_ = true;
 }
 
 void FaultyDisk::CutPower() {
@@ -43,40 +50,43 @@ bool FaultyDisk::IsSynced(const std::filesystem::path& path) const {
   return !unsynced_.contains(path);
 }
 
-bool FaultyDisk::Strikes() {
-  if (!fault_ || struck_) return false;
+bool FaultyDisk::Strikes(const std::filesystem::path& path) {
+  const bool live = std::ranges::any_of(
+      path, [](const auto& name) { return name == "spare" || name == "containers"; });
+  if (!fault_ || struck_ || live) return false;
   struck_ = countdown_-- == 0;
   return struck_;
 }
 
 absl::Status FaultyDisk::Write(const std::filesystem::path& path, std::string_view content,
                                mode_t mode) {
+  WaitToWrite(path);
   const std::lock_guard lock(mutex_);
   if (Suffers(Fault::kCrash)) return NoSpace(path);
   unsynced_.insert(path);
-  if (!Strikes() && !Suffers(Fault::kFull)) return Disk::Write(path, content, mode);
-  RETURN_IF_ERROR(Disk::Write(path, content.substr(0, content.size() / 2), mode));
+  if (!Strikes(path) && !Suffers(Fault::kFull)) return WriteAtOnce(path, content, mode);
+  RETURN_IF_ERROR(WriteAtOnce(path, content.substr(0, content.size() / 2), mode));
   return NoSpace(path);
 }
 
 absl::Status FaultyDisk::Rename(const std::filesystem::path& from,
                                 const std::filesystem::path& to) {
   const std::lock_guard lock(mutex_);
-  if (Strikes() || Suffers(Fault::kCrash)) return NoSpace(to);
+  if (Strikes(to) || Suffers(Fault::kCrash)) return NoSpace(to);
   if (unsynced_.erase(from) > 0) unsynced_.insert(to);
   return Disk::Rename(from, to);
 }
 
 absl::Status FaultyDisk::Remove(const std::filesystem::path& path) {
   const std::lock_guard lock(mutex_);
-  if (Strikes() || Suffers(Fault::kCrash)) return NoSpace(path);
+  if (Strikes(path) || Suffers(Fault::kCrash)) return NoSpace(path);
   return Disk::Remove(path);
 }
 
 absl::Status FaultyDisk::Sync(const std::filesystem::path& path) {
   const std::lock_guard lock(mutex_);
   if (Suffers(Fault::kCrash)) return NoSpace(path);
-  unsynced_.erase(path);
+  if (!skips_syncs_) unsynced_.erase(path);
   return absl::OkStatus();
 }
 

@@ -5,12 +5,13 @@
 #include <optional>
 #include <set>
 
-#include "cdi/disk.h"
+#include "tests/support/hanging_disk.h"
 
 namespace dra_cpu::testing {
 
-// The real disk, until it is told to fail. A write that fails leaves half its content behind.
-class FaultyDisk : public Disk {
+// The real disk, until it is told to fail. A write that fails leaves half its content behind. Live
+// files are written whenever the loop gets to them, so they never count towards a fault.
+class FaultyDisk : public HangingDisk {
  public:
   enum class Fault {
     kOnce,   // One operation fails.
@@ -23,6 +24,9 @@ class FaultyDisk : public Disk {
   bool struck() const;
   void Heal();
 
+  // Until it is healed, a sync succeeds and does nothing, as if its turn had not come yet.
+  void SkipSyncs();
+
   // Tears each file that was written and never synced.
   void CutPower();
   bool IsSynced(const std::filesystem::path& path) const;
@@ -34,13 +38,14 @@ class FaultyDisk : public Disk {
   absl::Status Sync(const std::filesystem::path& path) override;
 
  private:
-  bool Strikes();
+  bool Strikes(const std::filesystem::path& path);
   bool Suffers(Fault fault) const { return struck_ && fault_ == fault; }
 
   mutable std::mutex mutex_;
   std::optional<Fault> fault_;
   int countdown_ = 0;
   bool struck_ = false;
+  bool skips_syncs_ = false;
   std::set<std::filesystem::path> unsynced_;
 };
 

@@ -22,9 +22,10 @@ daemon::Settings SettingsIn(const TempDir& dir, Config config) {
           .paths = {.host_root = dir / "host",
                     .kubelet_root = dir / "kubelet",
                     .cdi_dir = dir / "cdi",
-                    .nri_socket = dir / "nri.sock"},
+                    .nri_socket = dir / "nri.sock",
+                    .cri_socket = dir / "cri.sock"},
           .config = std::move(config),
-          .tick = std::chrono::milliseconds(20)};
+          .launcher = WriteText(dir / "dra-cpu-exec", "a program")};
 }
 
 }  // namespace
@@ -32,7 +33,10 @@ daemon::Settings SettingsIn(const TempDir& dir, Config config) {
 TestNode::TestNode(const Shape& shape, Config config, Boot boot)
     : machine(MakeMachine(shape)),
       settings(SettingsIn(dir, std::move(config))),
-      runtime({.socket = paths().nri_socket, .cpus = machine.online}),
+      runtime({.socket = paths().nri_socket,
+               .cpus = machine.online,
+               .cri_socket = paths().cri_socket,
+               .host_root = paths().host_root}),
       online_(machine.online) {
   WriteSysfs(machine, paths().host_root);
   api.Put(std::string("/api/v1/nodes/") + kNodeName, Json::object());
@@ -41,27 +45,37 @@ TestNode::TestNode(const Shape& shape, Config config, Boot boot)
 
 TestNode::~TestNode() {
   api.Hang(false);
+  disk.Resume();
   Stop();
 }
 
 absl::Status TestNode::Start() {
-  Stop();
-  ASSIGN_OR_RETURN(const Machine now, ReadMachine(paths().host_root));
-  ASSIGN_OR_RETURN(const auto adoption, claims::FindAdoptable(api, paths(), now, kNodeName));
-  daemon_.emplace(settings, api, disk, metrics);
-  RETURN_IF_ERROR(daemon_->Open(now, adoption));
-  RETURN_IF_ERROR(daemon_->Serve());
-  kubelet_.emplace(paths());
-  kubelet_->NotifyRegistration("");
+  RETURN_IF_ERROR(StartUnregistered());
+  Register();
   if (settings.config.pinning == Pinning::kNri && exists(paths().nri_socket)) {
     REQUIRE(Eventually([&] { return Problem("runtime").empty(); }));
   }
   return absl::OkStatus();
 }
 
+absl::Status TestNode::StartUnregistered() {
+  Stop();
+  ASSIGN_OR_RETURN(const Machine now, ReadMachine(paths().host_root));
+  ASSIGN_OR_RETURN(const auto adoption, claims::FindAdoptable(api, paths(), now, kNodeName));
+  pods_.emplace(api, clock, kNodeName);
+  daemon_.emplace(settings, daemon::Surroundings{api, *pods_, disk, clock, watchdog, metrics});
+  return daemon_->Start(now, adoption);
+}
+
+void TestNode::Register() {
+  kubelet_.emplace(paths());
+  kubelet_->NotifyRegistration("");
+}
+
 void TestNode::Stop() {
   kubelet_.reset();
   daemon_.reset();
+  pods_.reset();
 }
 
 void TestNode::Allocate(const Json& claim) {
@@ -121,11 +135,13 @@ void TestNode::SetOffline(const CpuSet& cpus) {
   online_ = machine.online - cpus;
   // Swapped in by rename, so that the daemon never reads half a file.
   Must(Disk().Replace(paths().host_root / "sys/devices/system/cpu/online", online_.ToString()));
+  clock.Advance(enforce::Upkeep::kPeriod);
 }
 
 std::vector<std::string> TestNode::Breaches() const {
-  NodeFacts facts{
-      .ledger = StoredLedger(), .online = online_, .reserved = settings.config.reserved_cpus};
+  const absl::StatusOr<state::Ledger> ledger = state::ReadLedger(paths().ledger());
+  if (!ledger.ok()) return {Message(ledger.status())};
+  NodeFacts facts{.ledger = *ledger, .online = online_, .reserved = settings.config.reserved_cpus};
   for (Json& slice : api.Objects(kSlicesPath)) {
     if (TextAt(slice, "spec", "driver") == kDriverName) facts.slices.push_back(std::move(slice));
   }
@@ -151,11 +167,12 @@ std::vector<std::string> TestNode::Breaches() const {
   return breaches;
 }
 
-void TestNode::ExpectRulesHold() {
+bool TestNode::ExpectRulesHold() {
   std::vector<std::string> breaches;
-  Eventually([&] { return (breaches = Breaches()).empty(); });
+  clock.AdvanceUntil([&] { return (breaches = Breaches()).empty(); });
   CHECK(breaches == std::vector<std::string>());
   CHECK(runtime.violations() == std::vector<std::string>());
+  return breaches.empty() && runtime.violations().empty();
 }
 
 state::Ledger TestNode::StoredLedger() const { return Must(state::ReadLedger(paths().ledger())); }
@@ -175,6 +192,11 @@ std::map<std::string, std::string> TestNode::CdiEnv(const std::string& cdi_id) c
   }
   if (definitions.size() != 1) return {};
   return definitions.front().env;
+}
+
+Json TestNode::StatusData(const std::string& claim) const {
+  return api.Object(claims::PathOf(ClaimRef(claim)))
+      .value("/status/devices/0/data"_json_pointer, Json::object());
 }
 
 Json TestNode::Device(const std::string& name) const {

@@ -11,6 +11,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/machines.h"
 #include "tests/support/temp_dir.h"
+#include "tests/support/test_clock.h"
 #include "tests/test_node/claim_builder.h"
 #include "tests/test_node/fake_api.h"
 #include "tests/test_node/fake_kubelet.h"
@@ -35,6 +36,10 @@ class TestNode {
   absl::Status Start();
   void Stop();
 
+  // The halves of Start(): the daemon's, and the kubelet's.
+  absl::Status StartUnregistered();
+  void Register();
+
   // What the scheduler and the kubelet do.
   void Allocate(const Json& claim);
   PrepareResult Prepare(const std::string& claim);
@@ -51,11 +56,12 @@ class TestNode {
                 const Json& cpu_config = {});
   void Finish(const std::string& claim);
 
-  // Takes these CPUs offline, and all others online.
+  // Takes these CPUs offline, and all others online. The daemon looks at once.
   void SetOffline(const CpuSet& cpus);
 
   // Fails the test unless the node comes to satisfy BrokenRules(), with every spec current.
-  void ExpectRulesHold();
+  // Returns whether it did.
+  bool ExpectRulesHold();
 
   // Fails the test unless the claim's pod comes to have an Event whose "reason: message" has
   // `text`.
@@ -64,6 +70,7 @@ class TestNode {
   state::Ledger StoredLedger() const;
   CpuSet CpusOfClaim(const std::string& claim) const;
   std::map<std::string, std::string> CdiEnv(const std::string& cdi_id) const;
+  Json StatusData(const std::string& claim) const;  // Of its first entry; empty if there is none.
   Json Device(const std::string& name) const;
   std::string Capacity(const std::string& device) const;
   std::string Problem(const std::string& condition) const;
@@ -75,6 +82,9 @@ class TestNode {
   const TempDir dir;
   const Machine machine;
   daemon::Settings settings;  // Read at Start().
+  TestClock clock;
+  TestClock watchdog_clock;  // Apart, so that a jump of `clock` makes no work look hung.
+  Watchdog watchdog{watchdog_clock};
   FakeApi api;
   FaultyDisk disk;
   FakeRuntime runtime;
@@ -86,6 +96,7 @@ class TestNode {
   CpuSet online_;
   std::map<std::string, std::vector<PreparedDevice>> prepared_;
   std::map<std::string, std::set<std::string>> containers_;  // Claim UIDs, by id.
+  std::optional<claims::PodWatch> pods_;
   std::optional<daemon::Daemon> daemon_;
   std::optional<FakeKubelet> kubelet_;
 };

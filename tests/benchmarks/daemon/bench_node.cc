@@ -12,9 +12,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/synchronization/mutex.h"
-#include "cdi/disk.h"
-#include "driver/api/collection.h"
 #include "driver/api/connect.h"
+#include "driver/base/disk.h"
 #include "driver/claims/allocation.h"
 #include "driver/state/claim_files.h"
 #include "tests/support/checks.h"
@@ -36,10 +35,14 @@ BenchNode::BenchNode(const Shape& shape)
     : paths{.host_root = dir / "host",
             .kubelet_root = dir / "kubelet",
             .cdi_dir = "/run" / dir.path().filename(),  // In memory, as on a real node.
-            .nri_socket = dir / "nri.sock"},
+            .nri_socket = dir / "nri.sock",
+            .cri_socket = dir / "cri.sock"},
       name(FreshName()),
       api(Must(api::Connect({})).client),
-      runtime({.socket = paths.nri_socket, .cpus = MakeMachine(shape).online}) {
+      runtime({.socket = paths.nri_socket,
+               .cpus = MakeMachine(shape).online,
+               .cri_socket = paths.cri_socket,
+               .host_root = paths.host_root}) {
   std::signal(SIGPIPE, SIG_IGN);
   // The fake kubelet's time counts as Prepare's, so its gRPC is spared Debian's debugging checks.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -61,6 +64,7 @@ void BenchNode::Spawn() {
       "--kubelet-root-dir", paths.kubelet_root,
       "--cdi-dir",          paths.cdi_dir,
       "--nri-socket",       paths.nri_socket,
+      "--cri-socket",       paths.cri_socket,
       "--bind-address",     absl::StrFormat("127.0.0.1:%d", kDaemonPort)};
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
@@ -154,13 +158,6 @@ int BenchNode::ApiRequests() const {
   }
   return total;
 }
-
-std::string BenchNode::SlicesPath() const {
-  return absl::StrFormat("%s/resourceslices?fieldSelector=%s", kResourceApi,
-                         api::Escape("spec.nodeName=" + name));
-}
-
-void BenchNode::DeleteSlices() { Must(api->Send({api::Method::kDelete, SlicesPath()})); }
 
 std::string BenchNode::Page(const std::string& path) const {
   const httplib::Result result = httplib::Client("127.0.0.1", kDaemonPort).Get(path);

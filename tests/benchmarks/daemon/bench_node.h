@@ -45,9 +45,6 @@ class BenchNode {
   double CpuMilliseconds() const;
   int ApiRequests() const;
 
-  std::string SlicesPath() const;
-  void DeleteSlices();
-
   const TempDir dir;
   const Paths paths;
   const std::string name;

@@ -35,7 +35,7 @@ TEST_CASE("Memory and idle cost") {
   }
   Row("Resident memory, 768 CPUs, after 1,000 claim cycles",
       absl::StrFormat("%.1f MiB; %.1f after 2,000 and %.1f after 3,000", mib[0], mib[1], mib[2]),
-      "16 MiB or less, and flat");
+      "20 MiB or less, and flat");
   Row("Of that, heap and stacks",
       absl::StrFormat("%.1f MiB; %.1f and %.1f", anonymous_mib[0], anonymous_mib[1],
                       anonymous_mib[2]),

@@ -38,7 +38,6 @@ Costs MeasureBusyNode(const Shape& shape, int scale) {
   node.RunPlainContainers(500 * scale);
   AwaitQuiet(node);
 
-  // A holder's exit widens every plain container, so its successor's creation narrows them all.
   Costs costs{.prepare_ms = Median({prepares.end() - 20, prepares.end()})};
   FakeContainer holder = node.HolderOf(claims.front());
   Must(node.runtime.Run(holder));
@@ -48,7 +47,6 @@ Costs MeasureBusyNode(const Shape& shape, int scale) {
     costs.create_ms.push_back(Milliseconds([&] { Must(node.runtime.Create(holder)); }));
     node.runtime.Start(holder.id);
   }
-  REQUIRE(node.runtime.Inspect(std::string(64, '0')).updates >= 600 / scale);
   costs.resident_mib = node.Status("VmRSS") / 1024.0;
   costs.threads = node.Status("Threads");
 
@@ -72,7 +70,7 @@ void GrowthRow(const char* measure, const char* unit, double usual, double large
 
 TEST_CASE("A busy node, and one ten times its size") {
   const Costs usual = MeasureBusyNode(k768Cpus, 1);
-  Row("NRI CreateContainer that updates 500 containers",
+  Row("NRI CreateContainer beside 500 containers",
       absl::StrFormat("median %.1f ms, p99 %.1f ms", Median(usual.create_ms),
                       Percentile(usual.create_ms, 99)),
       "p99 under 20 ms");

@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "cdi/unique_fd.h"
 #include "driver/api/http_client.h"
+#include "driver/base/unique_fd.h"
 #include "tests/driver/api/loopback_api.h"
 #include "tests/support/checks.h"
 

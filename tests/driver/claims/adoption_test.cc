@@ -67,6 +67,69 @@ TEST_CASE("An adopted claim never moves, and its CPUs are dealt out to its devic
   CHECK(node.CpusOfClaim("per-cpu") == Cpus("9-10"));
   CHECK(node.Capacity("cpudevnuma001") == "0");
   CHECK(node.Capacity("cpudevnuma003") == "4");
+  CHECK(node.Capacity("cpudevnuma002") == "2");
+  CHECK(node.Capacity("cpudevmachine") == "8");  // 16, less the floor and the 7 that are held.
+}
+
+SCENARIO("dra-driver-cpu's metadata files and their specs last as long as their claim") {
+  TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
+  const auto file = [&](const std::string& claim, const std::string& request) {
+    return node.paths().metadata_dir() / ("default_" + claim) / request / "metadata.json";
+  };
+  const auto spec = [&](const std::string& claim, const std::string& request) {
+    return node.paths().cdi_dir / ("dra.cpu_metadata_uid-" + claim + "_" + request + ".json");
+  };
+  WriteOldSpec(node, "dra.cpu.json", {{"old", "0-1"}, {"deleted", "8"}});
+  for (const char* claim : {"old", "deleted"}) {
+    WriteText(file(claim, "a"), "its file");
+    WriteText(spec(claim, "a"), "its spec");
+  }
+  node.Allocate(AllocatedClaim("old", {{"cpudev000", nullptr, "a"}, {"cpudev001", nullptr, "b"}}));
+  Must(node.Start());
+  Must(node.Start());
+
+  node.ExpectRulesHold();
+  CHECK(ReadText(file("old", "a")) == "its file");
+  CHECK(ReadText(spec("old", "a")) == "its spec");
+  CHECK_FALSE(exists(file("deleted", "a")));
+  CHECK_FALSE(exists(spec("deleted", "a")));
+
+  WHEN("they are lost") {
+    node.Stop();
+    remove_all(node.paths().cdi_dir);
+    remove_all(node.paths().metadata_dir());
+    Must(node.Start());
+    THEN("each request's CDI id mounts a file of one object again") {
+      for (const std::string request : {"a", "b"}) {
+        const cdi::Spec restored = Must(cdi::Decode(ReadText(spec("old", request))));
+        CHECK(cdi::DeviceId(restored.kind, restored.devices.at(0).name) ==
+              "dra.cpu/metadata=uid-old_" + request);
+        CHECK(restored.devices.at(0).mounts.at(0).host_path == file("old", request));
+        CHECK(Must(ParseJson(ReadText(file("old", request))))["requests"][0]["name"] == request);
+      }
+    }
+  }
+  WHEN("the claim is unprepared") {
+    Must(node.Unprepare("old"));
+    THEN("they go") {
+      CHECK(is_empty(node.paths().cdi_dir));
+      CHECK(is_empty(node.paths().metadata_dir()));
+    }
+  }
+}
+
+TEST_CASE("Adopted CPUs outside their allocated device are held, but not as a share of any") {
+  TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
+  WriteOldSpec(node, "dra.cpu.json", {{"astray", "4,8-9"}});
+  node.Allocate(AllocatedClaim("astray", {{"cpudevnuma001", 2, "a"}, {"cpudevnuma002", 1, "b"}}));
+  Must(node.Start());
+
+  node.ExpectRulesHold();
+  const state::Grant astray = node.StoredLedger().at("uid-astray")->grants.at(2);
+  CHECK(astray.request == "a");
+  CHECK(astray.holding.cpus == Cpus("9"));
+  CHECK(astray.share_id.empty());
+  CHECK(node.Capacity("cpudevmachine") == "12");
 }
 
 TEST_CASE("The old spec stays until its successor is written") {

@@ -39,10 +39,14 @@ TEST_CASE("A wide request lands next to the claim's GPU") {
   CHECK(Cpus("8-11").Contains(node.Launch("a", {Gpu("gpu-0"), {.cpus = 2}})));
 }
 
-TEST_CASE("With two GPUs, CPUs come from next to either") {
+TEST_CASE("Every GPU gets CPUs beside it, or the pod is told") {
   TestNode node;
   PublishGpus(node, {{"x", R"({"numaNode": {"int": 1}})"}, {"y", R"({"numaNode": {"int": 3}})"}});
-  CHECK(node.Launch("a", {Gpu("x"), Gpu("y"), {.cpus = 8}}) == Cpus("4-7,12-15"));
+  const Json config = {{"spread", GENERATE("none", "numa")}};
+  CHECK(node.Launch("a", {Gpu("x"), Gpu("y"), {.cpus = 4}}, config) == Cpus("4-5,12-13"));
+  node.Launch("rest", {{"cpudevnuma001", 2}});
+  CHECK(node.Launch("b", {Gpu("x"), Gpu("y"), {.cpus = 2}}, config) == Cpus("14-15"));
+  node.ExpectEvent("b", "its other devices are next to CPUs 4-7");
 }
 
 TEST_CASE("A request that cannot be aligned is granted, and its pod is told") {
@@ -55,13 +59,12 @@ TEST_CASE("A request that cannot be aligned is granted, and its pod is told") {
 
 TEST_CASE("Only a claim with something to align with looks up slices") {
   TestNode node;
-  PublishGpus(node, {{"gpu-0", R"({"numaNode": {"int": 3}})"}});
+  PublishGpus(node, {{"gpu-0", R"({"numaNode": {"int": 1}})"}});
   node.ExpectRulesHold();
   const int lists = node.api.Count(kListNodeSlices);
   node.Launch("alone", {{}});
   CHECK_FALSE(
-      node.Launch("opted-out", {Gpu("gpu-0"), {}}, {{"align", false}}).Intersects(Cpus("12-15")));
-  node.Launch("spread", {Gpu("gpu-0"), {.cpus = 4}}, {{"spread", "numa"}});
+      node.Launch("opted-out", {Gpu("gpu-0"), {}}, {{"align", false}}).Intersects(Cpus("4-7")));
   CHECK(node.api.Count(kListNodeSlices) == lists);
   node.Launch("aligned", {Gpu("gpu-0"), {}});
   CHECK(node.api.Count(kListNodeSlices) == lists + 1);

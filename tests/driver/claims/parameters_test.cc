@@ -49,6 +49,8 @@ TEST_CASE("Only some parameters fix a claim in place") {
   const auto [config, fixed] =
       GENERATE(table<std::string, bool>({{R"({"movable": false})", true},
                                          {R"({"movable": "false"})", true},
+                                         {R"({"movable": "False"})", true},
+                                         {R"({"cores": " Whole "})", true},
                                          {R"({"cpuset": "1"})", true},
                                          {R"({"cores": "whole"})", true},
                                          {R"({"isolated": "require"})", true},
@@ -59,6 +61,25 @@ TEST_CASE("Only some parameters fix a claim in place") {
                                          {"null", false}}));
   CAPTURE(config);
   CHECK(Must(ParametersOf(config)).fixed() == fixed);
+}
+
+TEST_CASE("An empty value sets nothing, wherever it is") {
+  const Json blank = Json::parse(GENERATE("null", R"("")", R"(" ")", "[]", "{}"));
+  CAPTURE(Dump(blank));
+  Json all;
+  for (const char* key :
+       {"movable", "align", "memory", "cpuset", "cores", "spread", "isolated", "shared"}) {
+    all[key] = blank;
+  }
+  Json configs = {
+      ConfigEntry({{"align", false}}, {}, "FromClass"), ConfigEntry(all), ConfigEntry(blank),
+      ConfigEntry({{"cpuset", Json::array({blank})}}),  ConfigEntry({}),  ConfigEntry({})};
+  configs[4]["opaque"]["parameters"]["apiVersion"] = blank;
+  configs[5]["opaque"]["parameters"] = blank;
+  const claims::Parameters parameters = Must(claims::ParametersFor(configs, "cpus"));
+  CHECK_FALSE(parameters.fixed());
+  CHECK_FALSE(parameters.align);
+  CHECK(Must(ParametersOf(Dump({{"movable", blank}, {"cpuset", 4}}))).cpuset == CpuSet{4});
 }
 
 TEST_CASE("A cpuset may be typed in several ways") {
@@ -74,7 +95,10 @@ TEST_CASE("A bad parameter is an error that names it") {
        {R"({"align": 1})", "cpuConfig.align: 1 is not allowed; use true or false"},
        {R"({"cpuset": "7-3"})", "cpuConfig.cpuset"},
        {R"({"cpuset": "0-4000000000"})", "cpuConfig.cpuset"},
-       {R"({"cpuset": ""})", "names no CPU"},
+       {R"({"cpuset": "1,,2"})", "an id is missing"},
+       {R"({"cpuset": "0-16384"})", "more than the limit of 16384 CPUs"},
+       {R"({"cpuset": ["0-8191", "0-8191", 0]})", "more than the limit of 16384 CPUs"},
+       {R"({"moveable": null})", "cpuConfig.moveable: unknown parameter"},
        {R"({"cpuset": "1", "spread": "numa"})", "`spread: numa` cannot choose"},
        {R"({"cpuset": "1", "movable": true})", "`movable: true` and `cpuset`"},
        {R"("whole")", "cpuConfig must be a mapping"}}));

@@ -10,7 +10,8 @@ Json StatusDevices(const TestNode& node, const std::string& claim) {
 
 TEST_CASE("A claim's status shows its CPUs beside other drivers' entries, and follows a move") {
   TestNode node;
-  const Json foreign = {{"driver", "nic.example.com"}, {"data", {{"future", true}}}};
+  const Json foreign = {
+      {"driver", "nic.example.com"}, {"pool", "p"}, {"device", "d"}, {"data", {{"future", true}}}};
   Json claim = AllocatedClaim("wide", {{"cpudevsocket001", 4}});
   claim["status"]["devices"].push_back(foreign);
   node.Allocate(claim);
@@ -19,11 +20,45 @@ TEST_CASE("A claim's status shows its CPUs beside other drivers' entries, and fo
   REQUIRE(Eventually([&] { return StatusDevices(node, "wide").size() == 2; }));
   CHECK(StatusDevices(node, "wide") == Json::array({foreign, R"({
     "driver": "dra.cpu", "pool": "node-1", "device": "cpudevsocket001", "shareID": "share-0",
-    "data": {"cpus": "8-11", "mask": "0x0F00", "numaNodes": "2"}})"_json}));
+    "data": {"cpus": "12-15", "mask": "0xF000", "numaNodes": "3"}})"_json}));
 
-  node.Launch("narrow", {{"cpudevnuma002", 4}});
-  CHECK(Eventually([&] { return StatusDevices(node, "wide")[1]["data"]["cpus"] == "12-15"; }));
+  node.Launch("narrow", {{"cpudevnuma003", 4}});
+  CHECK(Eventually([&] { return StatusDevices(node, "wide")[1]["data"]["cpus"] == "8-11"; }));
   CHECK(StatusDevices(node, "wide")[0] == foreign);
+}
+
+TEST_CASE("A claim's status shows what its containers have, or that this is unknown") {
+  TestNode node(kTwoSockets, {.mixed_shared_set = MixedSharedSet::kPool});
+  node.Launch("a", {{"cpudevnuma001", 4}}, {{"shared", "always"}});
+  const auto comes_to_show = [&](const char* key, const Json& value) {
+    return Eventually([&] { return At(node.StatusData("a"), key) == value; });
+  };
+  Json container = {{"pod", PodRef("a").name}, {"name", "a"}, {"mixed", true}, {"cpuset", "0-15"}};
+  CHECK(comes_to_show("containers", Json::array({container})));
+  node.Launch("b", {{"cpudevnuma003", 4}});
+  container["cpuset"] = "0-11";
+  CHECK(comes_to_show("containers", Json::array({container})));
+
+  node.runtime.Shutdown();
+  CHECK(comes_to_show("unknown", "the driver has no connection to the runtime"));
+  CHECK_FALSE(node.StatusData("a").contains("containers"));
+}
+
+TEST_CASE(
+    "A status that is refused is reported until it is written, and one that is lost returns") {
+  TestNode node;
+  node.api.Forbid("PUT " + claims::PathOf(ClaimRef("a")));
+  node.Launch("a", {{}});
+  REQUIRE(node.clock.AdvanceUntil([&] { return !node.daemon().Describe().warnings.empty(); }));
+  CHECK_THAT(node.daemon().Describe().warnings.at(0), Catch::Contains("cannot write the status"));
+  CHECK(node.daemon().vitals().failing_statuses == 1);
+
+  node.api.Forbid("");
+  CHECK(node.clock.AdvanceUntil([&] { return node.daemon().vitals().failing_statuses == 0; }));
+  CHECK(node.StatusData("a").contains("cpus"));
+
+  node.Allocate(AllocatedClaim("a", {{}}));
+  CHECK(node.clock.AdvanceUntil([&] { return node.StatusData("a").contains("cpus"); }));
 }
 
 TEST_CASE("A status that could not be written is written later") {

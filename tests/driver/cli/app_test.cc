@@ -55,12 +55,32 @@ TEST_CASE("slices prints an idle node's List") {
   REQUIRE(run.status == 0);
   const Json list = Json::parse(run.out.str());
   CHECK(list["kind"] == "List");
-  REQUIRE(list["items"].size() == 2);
+  REQUIRE(list["items"].size() == 1);
   CHECK(list["items"][0]["spec"]["nodeName"] == "worker");
   CHECK(list["items"][0]["spec"]["devices"][0]["capacity"]["dra.cpu/cpu"]["value"] == "5");
   CHECK_THAT(
       Invocation({"slices", "--host-root", dir.path(), "--node-name", "Not_A_Name"}).err.str(),
       Catch::Contains("is not a node name"));
+}
+
+TEST_CASE("kubectl's flags may come before a command that takes them") {
+  const TempDir dir;
+  const std::string kubeconfig = WriteText(dir / "config", "kind: Config\ncontexts: []\n");
+  for (const auto& command : std::vector<std::vector<std::string>>{{"explain", "db"}, {"nodes"}}) {
+    std::vector<std::string> words = {"-n", "nodes", "--kubeconfig", kubeconfig, "--context=absent",
+                                      "-o", "json"};
+    words.insert(words.end(), command.begin(), command.end());
+    const Invocation run(words);
+    CHECK(run.status == 1);
+    CHECK_THAT(run.err.str(), Catch::Contains(kubeconfig) && Catch::Contains("absent"));
+  }
+  WriteSysfs(MakeMachine({}), dir.path());
+  CHECK(Json::accept(Invocation({"-o", "json", "topology", "--host-root", dir.path()}).out.str()));
+  CHECK(Json::accept(
+      Invocation({"-o", "yaml", "topology", "--host-root", dir.path(), "-o", "json"}).out.str()));
+  const Invocation misplaced({"-n", "team", "topology", "--host-root", dir.path()});
+  CHECK(misplaced.status == 2);
+  CHECK_THAT(misplaced.err.str(), Catch::Contains("topology does not take --namespace"));
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
 #include <sstream>
 
-#include "driver/cli/checkup.h"
 #include "driver/cli/commands.h"
-#include "driver/daemon/report_server.h"
+#include "driver/cli/node/checkup.h"
 #include "tests/topology/trees.h"
 
 namespace dra_cpu::testing {
@@ -11,10 +10,15 @@ namespace {
 using CheckResult = cli::Check::Result;
 
 cli::Findings HealthyFindings() {
+  const enforce::ContainerReport main = {.pod = {"default", "db"},
+                                         .name = "main",
+                                         .running = true,
+                                         .wanted = {2, 3},
+                                         .actual = {2, 3}};
   return {.report = daemon::Report{.conditions = {{"kubelet"}, {"runtime"}, {"slices"}, {"state"}},
-                                   .runtime = {.connected = true}},
-          .ledger_claims = 1,
-          .cpusets = {{.name = "default/db/main", .wanted = {2, 3}, .real = CpuSet{2, 3}}}};
+                                   .runtime = {.connected = true, .containers = {main}}},
+          .kubelet_settings = kubelet::Settings(),
+          .ledger_claims = 1};
 }
 
 // One line of "name: detail" for each check with that result.
@@ -26,12 +30,22 @@ std::string ChecksWith(CheckResult result, const cli::Findings& findings) {
   return text;
 }
 
-TEST_CASE("`doctor` passes a healthy node, also if a container has just ended") {
+TEST_CASE("`doctor` passes a healthy node, also if a container has yet to start") {
   cli::Findings findings = HealthyFindings();
-  findings.cpusets.push_back({.wanted = {0}, .real = absl::NotFoundError("gone")});
+  findings.report->runtime.containers.push_back({.wanted = {0}});
   const std::vector<cli::Check> checks = cli::JudgeNode(findings);
-  CHECK(checks.size() == 8);
+  CHECK(checks.size() == 12);
   for (const cli::Check& check : checks) CHECK(check.result == CheckResult::kOk);
+}
+
+TEST_CASE("`doctor` warns when the pool is smaller than its containers request") {
+  cli::Findings findings = HealthyFindings();
+  findings.report->runtime.pool = {0, 1};
+  findings.report->runtime.pool_request_millis = 2000;
+  CHECK(ChecksWith(CheckResult::kWarning, findings) == "");
+  findings.report->runtime.pool_request_millis = 2001;
+  CHECK_THAT(ChecksWith(CheckResult::kWarning, findings),
+             Catch::StartsWith("pool: has 2 CPUs, and its containers request 2001m"));
 }
 
 TEST_CASE("Each of the daemon's problems fails its own check") {
@@ -44,19 +58,44 @@ TEST_CASE("Each of the daemon's problems fails its own check") {
 
 TEST_CASE("`doctor` fails what is wrong, and warns of what it cannot tell") {
   cli::Findings findings = HealthyFindings();
+  enforce::ContainerReport& container = findings.report->runtime.containers[0];
   SECTION("drift") {
-    findings.cpusets[0].real = Cpus("0-7");
-    CHECK_THAT(ChecksWith(CheckResult::kFailed, findings),
-               Catch::StartsWith("cpusets: default/db/main runs on CPUs 0-7 instead of 2-3; "));
+    container.actual = Cpus("0-7");
+    CHECK_THAT(ChecksWith(CheckResult::kWarning, findings), Catch::Contains("under way"));
+    container.fault = "the cause";
+    CHECK(ChecksWith(CheckResult::kFailed, findings) ==
+          "cpusets: default/db/main runs on CPUs 0-7 instead of 2-3: the cause\n");
     findings.report->pinning = Pinning::kOff;
     CHECK(ChecksWith(CheckResult::kSkipped, findings) ==
-          "nri: pinning is off\ncpusets: pinning is off\n");
+          "nri: pinning is off\ncri: pinning is off\ncpusets: pinning is off\n");
   }
   SECTION("cgroups out of sight") {
-    findings.cpusets[0].real =
-        GENERATE(absl::NotFoundError("no"), absl::PermissionDeniedError("no"));
+    container.actual = {};
     CHECK_THAT(ChecksWith(CheckResult::kWarning, findings), Catch::Contains("1 of 1 containers"));
     CHECK_THAT(ChecksWith(CheckResult::kOk, findings), !Catch::Contains("cpusets"));
+  }
+  SECTION("a holder that is not pinned, though every cpuset is as planned") {
+    findings.report->runtime.violations = {{.pod = {"default", "db"}, .message = "no CDI"}};
+    CHECK(ChecksWith(CheckResult::kFailed, findings) == "claims: pod default/db: no CDI\n");
+  }
+  SECTION("what the daemon can do without") {
+    findings.report->cri_problem = "no socket";
+    findings.report->pods_problem = "forbidden";
+    findings.report->inherited_affinity = {0};
+    findings.kubelet_settings = absl::PermissionDeniedError("forbidden");
+    CHECK_THAT(ChecksWith(CheckResult::kWarning, findings),
+               Catch::Contains("cri: no socket") && Catch::Contains("pods: forbidden") &&
+                   Catch::Contains("CPU affinity 0") && Catch::Contains("nodes/configz"));
+    CHECK(ChecksWith(CheckResult::kFailed, findings).empty());
+  }
+  SECTION("the kubelet's other settings") {
+    findings.kubelet_settings = kubelet::Settings{Cpus("0-2"), "single-numa-node", "Static"};
+    findings.report->reserved = {0};
+    findings.report->floor = {1};
+    CHECK_THAT(ChecksWith(CheckResult::kFailed, findings),
+               Catch::Contains("CPUs 2, which are in the kubelet's reservedSystemCPUs"));
+    CHECK_THAT(ChecksWith(CheckResult::kWarning, findings),
+               Catch::Contains("topologyManagerPolicy") && Catch::Contains("memoryManagerPolicy"));
   }
   SECTION("the kubelet's policy") {
     findings.cpu_manager_policy = absl::FailedPreconditionError("static");
@@ -77,51 +116,6 @@ TEST_CASE("`doctor` fails what is wrong, and warns of what it cannot tell") {
   }
 }
 
-TEST_CASE("Only a difference that lasts is drift") {
-  const cli::CpusetReading right = {.id = "a", .wanted = {1}, .real = CpuSet{1}};
-  const cli::CpusetReading wrong = {.id = "a", .wanted = {1}, .real = CpuSet{0, 1}};
-  const cli::CpusetReading newcomer = {.id = "b", .wanted = {1}, .real = CpuSet{0}};
-  int reads = 0;
-  const auto repaired =
-      cli::Settle({wrong}, [&] { return std::vector{++reads < 3 ? wrong : right}; });
-  CHECK_FALSE(repaired.at(0).differs());
-  CHECK(reads == 3);
-
-  const auto lasting = cli::Settle({wrong}, [&] { return std::vector{wrong, newcomer}; });
-  REQUIRE(lasting.size() == 1);
-  CHECK(lasting[0].id == "a");
-  CHECK(lasting[0].differs());
-}
-
-TEST_CASE("`doctor` compares what the daemon wants with the cgroups") {
-  const Host host;
-  const cli::Arguments arguments{
-      .paths = {.host_root = host.root(), .kubelet_root = host.root() / "kubelet"}};
-  WriteText(arguments.paths.cpu_manager_state(), R"({"policyName":"none"})");
-  std::filesystem::create_directories(arguments.paths.plugin_dir());
-  daemon::Report report = *HealthyFindings().report;
-  report.runtime.containers = {
-      {.id = "a",
-       .pod = {"default", "db"},
-       .name = "main",
-       .cgroups_path = "/pods/a",
-       .running = true,
-       .wanted = {2, 3}},
-      {.id = "b", .name = "stopped", .cgroups_path = "/pods/a", .wanted = {0}},
-      {.id = "c", .cgroups_path = "/pods/a", .running = true, .wanted = {0}, .held_back = true}};
-  const auto server =
-      Must(daemon::ServeReport(arguments.paths.report_socket(), [&] { return report; }));
-  std::ostringstream out;
-
-  host.Put("/sys/fs/cgroup/pods/a/cpuset.cpus.effective", "2-3");
-  Must(cli::DoctorCommand(arguments, out));
-  CHECK_THAT(out.str(), Catch::Contains("as wanted in every running container (1)"));
-
-  host.Put("/sys/fs/cgroup/pods/a/cpuset.cpus.effective", "0-7");
-  CHECK(ErrorOf(cli::DoctorCommand(arguments, out)) == "1 of 8 checks failed");
-  CHECK_THAT(out.str(), Catch::Contains("default/db/main runs on CPUs 0-7 instead of 2-3"));
-}
-
 TEST_CASE("With the daemon down, `doctor` checks what it can itself, and fails") {
   const Host host;
   const cli::Arguments arguments{.format = cli::Format::kJson,
@@ -130,7 +124,7 @@ TEST_CASE("With the daemon down, `doctor` checks what it can itself, and fails")
                                            .nri_socket = host.root() / "nri.sock"}};
   WriteText(arguments.paths.cpu_manager_state(), R"({"policyName":"static"})");
   std::ostringstream out;
-  CHECK(ErrorOf(cli::DoctorCommand(arguments, out)) == "4 of 8 checks failed");
+  CHECK(ErrorOf(cli::DoctorCommand(arguments, out)) == "4 of 12 checks failed");
 
   const Json document = Must(ParseJson(out.str()));
   Lists results;
@@ -139,7 +133,8 @@ TEST_CASE("With the daemon down, `doctor` checks what it can itself, and fails")
   }
   CHECK(document["healthy"] == false);
   CHECK(results == Lists{"daemon failed", "machine ok", "kubelet failed", "cpu-manager failed",
-                         "nri failed", "slices skipped", "ledger ok", "cpusets skipped"});
+                         "nri failed", "cri skipped", "pods skipped", "slices skipped", "ledger ok",
+                         "pool skipped", "kubelet-config skipped", "cpusets skipped"});
   CHECK_THAT(out.str(), Catch::Contains("enable NRI") && Catch::Contains("--root-dir"));
 }
 

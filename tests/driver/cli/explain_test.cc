@@ -1,7 +1,8 @@
 #include <map>
 #include <sstream>
 
-#include "driver/cli/explanation.h"
+#include "driver/cli/print/explanation_text.h"
+#include "driver/cluster/explanation.h"
 #include "tests/driver/cli/sample_cluster.h"
 #include "tests/support/checks.h"
 
@@ -37,7 +38,8 @@ class ExplainedPod : public api::Client {
 
   std::string Text() {
     std::ostringstream out;
-    cli::PrintExplanation(out, cli::ExplainPod(Must(cli::GatherPodFacts(*this, "team", "db"))));
+    cli::PrintExplanation(out,
+                          cluster::ExplainPod(Must(cluster::GatherPodFacts(*this, "team", "db"))));
     return out.str();
   }
 
@@ -48,6 +50,9 @@ class ExplainedPod : public api::Client {
         {"/api/v1/namespaces/team/pods/db?", pod},
         {"/api/v1/namespaces/team/events?fieldSelector=involvedObject.uid%3Dp&", list(events)},
         {"/api/v1/namespaces/team/events?fieldSelector=involvedObject.uid%3Dc&", list({})},
+        {"/api/v1/namespaces/batch/pods/job?", holder},
+        {"/api/v1/pods?fieldSelector=spec.nodeName%3Dworker&", list({pod, daemon})},
+        {"/api/v1/nodes?", list(nodes)},
         {group + "namespaces/team/resourceclaims/db-1?", claim},
         {group + "deviceclasses?", list(cluster.classes)},
         {group + "resourceslices?", list(cluster.slices)},
@@ -60,6 +65,12 @@ class ExplainedPod : public api::Client {
         return absl::StatusOr<Json>(absl::in_place, object);
     }
     return absl::NotFoundError(call.path);
+  }
+  absl::StatusOr<std::string> GetProtobuf(const std::string&) override {
+    return absl::UnimplementedError("not served");
+  }
+  absl::Status PutProtobuf(const std::string&, std::string) override {
+    return absl::UnimplementedError("not served");
   }
   absl::Status Watch(const std::string&, const std::string&, const EventHandler&,
                      std::stop_token) override {
@@ -74,8 +85,13 @@ class ExplainedPod : public api::Client {
     "status": {"phase": "Pending", "conditions": [{"type": "PodScheduled", "message": "tainted"}],
                "resourceClaimStatuses": [{"name": "fast", "resourceClaimName": "db-1"}]}})"));
   Json claim = Must(ParseJson(R"({"metadata": {"name": "db-1", "uid": "c"}})"));
+  Json daemon = R"({"metadata": {"name": "cpus-x", "namespace": "kube-system"},
+    "spec": {"containers": [{"args": ["run"], "env": [{"name": "DRA_CPU_CONFIG"}]}]},
+    "status": {"conditions": [{"type": "Ready", "status": "True"}]}})"_json;
+  Json holder = R"({"spec": {"priority": 0}})"_json;
+  std::vector<Json> nodes = {R"({"metadata": {"name": "worker", "labels": {"pool": "a"}}})"_json};
   std::vector<Json> events;
-  cli::ClusterObjects cluster = SampleCluster();
+  cluster::ClusterObjects cluster = SampleCluster();
   bool confined = false;  // To the pod's namespace.
 };
 
@@ -103,6 +119,17 @@ TEST_CASE_METHOD(ExplainedPod, "explain says why a pod has no node") {
     CHECK_THAT(Text(), Contains("machine.dra.cpu"));
     Ask("numa.dra.cpu", 64);
     CHECK_THAT(Text(), !Contains("machine.dra.cpu"));
+  }
+  SECTION("too large for a class of the user's own") {
+    cluster.classes.emplace_back()["metadata"]["name"] = "fast.socket.dra.cpu";
+    Ask("fast.socket.dra.cpu", 9);
+    CHECK_THAT(Text(), Contains("the largest has 8 (on worker)"));
+  }
+  SECTION("charged, where there are no budgets") {
+    claim["spec"]["devices"]["requests"][1]["name"] = "dra-cpu-budget-machine-0";
+    CHECK_THAT(Text(), !Contains("charged to budgets"));
+    cluster.slices[0]["spec"]["devices"].erase(7);
+    CHECK_THAT(Text(), Contains("charged to budgets, and no node publishes any"));
   }
   SECTION("gated") {
     pod["spec"]["schedulingGates"][0]["name"] = "example.com/quota";
@@ -172,7 +199,7 @@ TEST_CASE_METHOD(ExplainedPod, "explain shows where a running pod's CPUs are") {
   CHECK_THAT(Text(), Contains("no CPU claim"));
   pod["status"]["phase"] = "Succeeded";
   CHECK_THAT(Text(), Contains("has finished"));
-  CHECK_THAT(ErrorOf(cli::GatherPodFacts(*this, "other", "db")), Contains("pass -n NAMESPACE"));
+  CHECK_THAT(ErrorOf(cluster::GatherPodFacts(*this, "other", "db")), Contains("pass -n NAMESPACE"));
 }
 
 TEST_CASE_METHOD(ExplainedPod, "explain says why a pod that has started is stuck") {
@@ -183,6 +210,75 @@ TEST_CASE_METHOD(ExplainedPod, "explain says why a pod that has started is stuck
   CHECK_THAT(Text(), Contains("container app: CrashLoopBackOff"));
   pod["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z";
   CHECK_THAT(Text(), Contains("it is terminating") && Contains("doctor on node worker"));
+}
+
+TEST_CASE_METHOD(ExplainedPod,
+                 "explain judges only the nodes that a pod may use, and names holders") {
+  Json& held = cluster.claims.emplace_back(SampleAllocation(
+      {SampleResult("machine", 15), SampleResult("budget", 15, "dra-cpu-budget-machine-0")}));
+  held["metadata"] = {{"namespace", "batch"}, {"name", "job-cpus"}};
+  held["status"]["reservedFor"][0] = {{"resource", "pods"}, {"name", "job"}, {"uid", "j"}};
+  cluster.slices.push_back(SampleSlice("spare", {SampleDevice("numa0", "numa", 4, "000F")}));
+  nodes.push_back(R"({"metadata": {"name": "spare", "labels": {"pool": "b"}}})"_json);
+  CHECK_THAT(Text(), Contains("the scheduler says") && !Contains("held by"));
+
+  pod["spec"]["nodeSelector"]["pool"] = "a";
+  CHECK_THAT(Text(), Contains("that the pod may use, and the most free now is 1 (on worker)") &&
+                         Contains("held by pod batch/job (15 on worker)\n") &&
+                         Contains("nodeSelector rules out 1 node") && !Contains("preempt"));
+  pod["spec"]["priority"] = 10;
+  CHECK_THAT(Text(), Contains("(15 on worker, lower priority)") && Contains("does not preempt"));
+  nodes[0]["spec"]["unschedulable"] = true;
+  CHECK_THAT(Text(),
+             Contains("it may use no node: a cordon rules out 1 node") && !Contains("held"));
+}
+
+TEST_CASE_METHOD(ExplainedPod, "explain reports what the daemon has read, or that it could not") {
+  Schedule();
+  pod["status"]["phase"] = "Running";
+  claim["status"]["devices"][0] = SampleResult("numa1", 2);
+  Json& data = claim["status"]["devices"][0]["data"] = R"({"cpus": "4-5", "numaNodes": "1",
+    "containers": [{"pod": "db", "name": "app", "cpuset": "0-1,4-5", "mixed": true},
+                   {"pod": "db", "name": "side", "mixed": false},
+                   {"pod": "other", "name": "app", "cpuset": "4-5", "mixed": false}],
+    "problems": [{"pod": "db", "message": "container app shares CPUs 4; end a claim"},
+                 {"pod": "other", "message": "not about this pod"}]})"_json;
+  CHECK(Text() == R"(Pod team/db is on node worker.
+  CPUs:  claim db-1, request cpus: CPUs 4-5 on NUMA node 1, for app
+         app runs on CPUs 0-1,4-5, mixed
+         side has a cpuset that could not be read
+  Why:   container app shares CPUs 4
+  Fix:   end a claim
+)");
+  daemon["status"]["conditions"][0]["status"] = "False";
+  CHECK_THAT(Text(), Contains("its last report may be out of date"));
+  data = {{"cpus", "4-5"}, {"unknown", "pinning is off"}};
+  CHECK_THAT(Text(), Contains("Not checked: where its containers run: pinning is off") &&
+                         !Contains("runs on"));
+}
+
+TEST_CASE_METHOD(ExplainedPod, "explain says whether the driver runs on a pod's node") {
+  pod["spec"] = {{"nodeName", "worker"}};
+  pod["status"]["phase"] = "Running";
+  CHECK_THAT(Text(), Contains("so it gets the shared pool") && !Contains("Why"));
+  SECTION("its pod is not ready") {
+    daemon["status"]["conditions"][0]["status"] = "False";
+    CHECK_THAT(Text(), Contains("not running there") && Contains("-n kube-system logs cpus-x"));
+  }
+  SECTION("its pod is terminating") {
+    daemon["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z";
+    CHECK_THAT(Text(), Contains("not running there"));
+  }
+  SECTION("only its release job is there") {
+    daemon["spec"]["containers"][0]["args"][0] = "release";
+    CHECK_THAT(Text(), Contains("not running there") && Contains("no dra-cpu pod"));
+  }
+  SECTION("the user may not look") {
+    confined = true;
+    CHECK_THAT(Text(),
+               Contains("is not known") && Contains("Not checked: whether the driver runs"));
+  }
+  CHECK_THAT(Text(), !Contains("shared pool"));
 }
 
 }  // namespace

@@ -5,10 +5,10 @@ namespace dra_cpu::testing {
 namespace {
 
 // Each class of the first node as "name total/free/largest".
-std::string RoomText(const cli::ClusterObjects& cluster) {
+std::string RoomText(const cluster::ClusterObjects& cluster) {
   std::string text;
-  const std::vector<cli::NodeRoom> nodes = cli::RoomByNode(cluster);
-  for (const cli::ClassRoom& room : nodes.at(0).classes) {
+  const std::vector<cluster::NodeRoom> nodes = cluster::RoomByNode(cluster);
+  for (const cluster::ClassRoom& room : nodes.at(0).classes) {
     absl::StrAppendFormat(&text, "%s%s %d/%d/%d", text.empty() ? "" : ", ",
                           room.name.substr(0, room.name.find('.')), room.total, room.free,
                           room.largest);
@@ -17,7 +17,7 @@ std::string RoomText(const cli::ClusterObjects& cluster) {
 }
 
 TEST_CASE("Every level shows the same CPUs once") {
-  cli::ClusterObjects cluster = SampleCluster();
+  cluster::ClusterObjects cluster = SampleCluster();
   const auto allocate = [&](const std::vector<Json>& results) {
     cluster.claims.push_back(SampleAllocation(results));
   };
@@ -54,7 +54,7 @@ TEST_CASE("Every level shows the same CPUs once") {
 }
 
 TEST_CASE("Sockets inside one NUMA node are each bounded by it") {
-  cli::ClusterObjects cluster = SampleCluster();
+  cluster::ClusterObjects cluster = SampleCluster();
   cluster.slices = {SampleSlice("worker", {SampleDevice("socket0", "socket", 4, "0F", 0),
                                            SampleDevice("socket1", "socket", 4, "F0", 0),
                                            SampleDevice("numa0", "numa", 8, "FF", 0)})};
@@ -62,18 +62,43 @@ TEST_CASE("Sockets inside one NUMA node are each bounded by it") {
   CHECK(RoomText(cluster) == "numa 8/5/5, socket 8/5/4");
 }
 
+TEST_CASE("A node without the NUMA level has its CPUs free all the same") {
+  cluster::ClusterObjects cluster = SampleCluster();
+  std::vector<Json> devices = {SampleDevice("machine", "machine", 8, "FF"),
+                               SampleDevice("socket0", "socket", 4, "0F", 0),
+                               SampleDevice("socket1", "socket", 4, "F0", 1)};
+  cluster.claims.push_back(SampleAllocation({SampleResult("machine", 3)}));
+  cluster.slices = {SampleSlice("worker", devices)};
+  CHECK(RoomText(cluster) == "machine 8/5/5, socket 8/5/4");
+  cluster.slices = {SampleSlice("worker", {devices[0]})};
+  CHECK(RoomText(cluster) == "machine 8/5/5");
+}
+
+TEST_CASE("A class has the level that its name ends in, and dra.cpu that of the node's groupBy") {
+  cluster::ClusterObjects cluster = SampleCluster();
+  cluster.classes.clear();
+  for (const char* name : {"dra.cpu", "fast.socket.dra.cpu", "mynuma.dra.cpu"}) {
+    cluster.classes.emplace_back()["metadata"]["name"] = name;
+  }
+  CHECK(RoomText(cluster) == "dra 16/16/4, fast 16/16/8");
+  for (Json& device : cluster.slices[0]["spec"]["devices"]) {
+    device["attributes"]["dra.cpu/defaultLevel"]["string"] = "socket";
+  }
+  CHECK(RoomText(cluster) == "dra 16/16/8, fast 16/16/8");
+}
+
 TEST_CASE("Only a pool's highest generation counts") {
-  cli::ClusterObjects cluster = SampleCluster();
+  cluster::ClusterObjects cluster = SampleCluster();
   Json newer = SampleSlice("worker", {SampleDevice("numa9", "numa", 2, "3")}, 2);
   newer["spec"]["pool"]["resourceSliceCount"] = 2;
   cluster.slices.insert(GENERATE(true, false) ? cluster.slices.begin() : cluster.slices.end(),
                         newer);
   CHECK(RoomText(cluster) == "numa 2/2/2");
-  CHECK_FALSE(cli::RoomByNode(cluster).at(0).complete);
+  CHECK_FALSE(cluster::RoomByNode(cluster).at(0).complete);
 }
 
 TEST_CASE("dra-driver-cpu's devices belong to class dra.cpu alone") {
-  cli::ClusterObjects cluster = SampleCluster();
+  cluster::ClusterObjects cluster = SampleCluster();
   cluster.classes.emplace_back()["metadata"]["name"] = "dra.cpu";
   std::vector<Json> devices = {SampleDevice("a", "", 6, ""), SampleDevice("b", "", 8, "")};
   for (Json& device : devices) device.erase("attributes");

@@ -3,9 +3,8 @@
 
 #include <sstream>
 
-#include "cdi/unique_fd.h"
+#include "driver/base/unique_fd.h"
 #include "driver/cli/commands.h"
-#include "driver/runtime/plugin.h"
 #include "tests/fake_runtime/fake_runtime.h"
 #include "tests/support/checks.h"
 #include "tests/support/machines.h"
@@ -15,17 +14,13 @@ namespace dra_cpu::testing {
 namespace {
 
 // Leaves "holder" on CPUs 4-5 and memory node 1, and "plain" on the rest.
-void PinAndUninstall(const Paths& paths, const Machine& machine, FakeRuntime& containers) {
-  const state::Claim claim{
-      .ref = {.name_space = "default", .uid = "db"},
-      .grants = {{.holding = {.cpus = {4, 5}}, .local_memory = true, .token = "secret"}}};
-  runtime::Plugin plugin({.paths = paths},
-                         std::make_shared<const state::Snapshot>(state::Snapshot{
-                             .layout = Must(state::MakeLayout(machine, {})),
-                             .ledger = {{"db", std::make_shared<const state::Claim>(claim)}}}));
-  Must(plugin.AwaitConnection(std::chrono::seconds(30)));
-  Must(containers.Run({.id = "holder", .env = {"DRA_CPU_TOKEN_0=secret"}}));
+void LeavePinned(FakeRuntime& containers) {
+  Must(containers.Run(
+      {.id = "holder",
+       .annotations = {{"dra.cpu/cpus", "exclusive"}, {"dra.cpu/memory", "local"}}}));
   Must(containers.Run({.id = "plain"}));
+  containers.Resize("holder", 0, 0, {4, 5}, "1");
+  containers.Resize("plain", 0, 0, Cpus("0-3,6-7"));
 }
 
 }  // namespace
@@ -34,15 +29,17 @@ SCENARIO("release gives every container the whole machine back") {
   const TempDir dir;
   cli::Arguments arguments{.paths = {.host_root = dir / "host",
                                      .kubelet_root = dir / "kubelet",
-                                     .nri_socket = dir / "nri.sock"}};
+                                     .nri_socket = dir / "nri.sock",
+                                     .cri_socket = dir / "cri.sock"}};
   const Paths& paths = arguments.paths;
   const Machine machine = MakeMachine({.sockets = 2});
   WriteSysfs(machine, paths.host_root);
   const bool readable_cgroups = GENERATE(true, false);
   FakeRuntime containers({.socket = paths.nri_socket,
                           .cpus = machine.online,
+                          .cri_socket = GENERATE(true, false) ? paths.cri_socket : "",
                           .host_root = readable_cgroups ? paths.host_root : ""});
-  PinAndUninstall(paths, machine, containers);
+  LeavePinned(containers);
   Must(containers.Run({.id = "unpinned"}));
   REQUIRE(containers.Inspect("holder").mems == "1");
   std::ostringstream out;
@@ -83,7 +80,8 @@ SCENARIO("release gives every container the whole machine back") {
   }
   WHEN("the runtime is down") {
     containers.Shutdown();
-    CHECK_THAT(ErrorOf(cli::ReleaseCommand(arguments, out)), Catch::Contains(paths.nri_socket));
+    CHECK_THAT(ErrorOf(cli::ReleaseCommand(arguments, out)),
+               Catch::Contains(paths.nri_socket) && Catch::Contains(paths.cri_socket));
   }
   CHECK(containers.violations().empty());
 }

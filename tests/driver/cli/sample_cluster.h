@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/strings/str_format.h"
-#include "driver/cli/cluster_capacity.h"
+#include "driver/cluster/capacity.h"
 
 namespace dra_cpu::testing {
 
@@ -39,8 +39,8 @@ inline Json SampleAllocation(const std::vector<Json>& results) {
 }
 
 // Node "worker" is idle, with two sockets of two NUMA nodes of four CPUs.
-inline cli::ClusterObjects SampleCluster() {
-  cli::ClusterObjects cluster;
+inline cluster::ClusterObjects SampleCluster() {
+  cluster::ClusterObjects cluster;
   for (const char* level : {"numa", "socket", "machine", "machine-budget"}) {
     Json& metadata = cluster.classes.emplace_back()["metadata"];
     metadata["name"] = absl::StrFormat("%s.dra.cpu", level);

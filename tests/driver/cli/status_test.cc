@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "driver/cli/commands.h"
-#include "driver/cli/node_status.h"
+#include "driver/cli/node/node_status.h"
 #include "driver/daemon/report_server.h"
 #include "driver/state/ledger_format.h"
 #include "tests/topology/trees.h"
@@ -43,6 +43,18 @@ cli::NodeStatus BusyNodeStatus() {
   return status;
 }
 
+TEST_CASE("`status` draws idle siblings and core types, and lists claimed memory") {
+  cli::NodeStatus status{.machine = MakeMachine({.threads_per_core = 2}), .floor = {0}};
+  status.machine.core_types = {Cpus("0-3"), Cpus("4-7")};
+  state::Claim claim{.grants = {{.holding = {.group = {allocator::Level::kNuma, 0}, .cpus = {2, 3}},
+                                 .one_thread = true,
+                                 .memory = {{int64_t{4} << 30}}}}};
+  status.ledger["uid"] = std::make_shared<const state::Claim>(claim);
+  CHECK_THAT(DrawnStatus(status), Catch::Contains("L3 0 P  0-3                   +. A_\n") &&
+                                      Catch::Contains("L3 0 E  4-7                   .. ..\n") &&
+                                      Catch::Contains("numa 0        12.0/16.0Gi"));
+}
+
 TEST_CASE("`status` draws who has each CPU") {
   CHECK(DrawnStatus(BusyNodeStatus()) == R"(Node:  worker
 
@@ -65,6 +77,28 @@ TEST_CASE("`status` leaves out a pod that no longer shares a claim") {
   cli::NodeStatus status = BusyNodeStatus();
   status.containers.pop_back();
   CHECK_THAT(DrawnStatus(status), Catch::Contains("default/db-cpus   backup  numa 1"));
+}
+
+TEST_CASE("`status` lists a container that has other CPUs than its claim's") {
+  const auto [actual, wanted, remark] = GENERATE(table<std::string, std::string, std::string>({
+      {"8-10", "8-10", ""},
+      {"1,8-10", "1,8-10", "1,8-10   mixed"},
+      {"0-15", "8-10", "0-15     not what it claimed"},
+      {"1", "1", "1        not what it claimed"},
+      {"", "8-10", "?        unknown"},
+  }));
+  cli::NodeStatus status = BusyNodeStatus();
+  enforce::ContainerReport& container = status.containers.back();
+  container.running = true;
+  container.mixed = wanted == "1,8-10";
+  container.wanted = Cpus(wanted);
+  container.actual = Cpus(actual);
+  if (remark.empty()) {
+    CHECK_THAT(DrawnStatus(status), !Catch::Contains("RUNS ON"));
+  } else {
+    CHECK_THAT(DrawnStatus(status), Catch::Contains("default/db/main  " + remark));
+  }
+  CHECK(cli::StatusDocument(status)["claims"][1]["containers"][1]["cpuset"] == actual);
 }
 
 TEST_CASE("Colour changes nothing else in `status`") {
@@ -141,8 +175,9 @@ SCENARIO("`status` works while the daemon is down") {
     CHECK_THAT(out.str(), Catch::Contains("does not answer") && !Catch::Contains("secret"));
   }
   GIVEN("no ledger") {
-    Must(cli::StatusCommand(arguments, out));
-    CHECK_THAT(out.str(), Catch::Contains("--kubelet-root-dir"));
+    CHECK_THAT(
+        ErrorOf(cli::StatusCommand(arguments, out)),
+        Catch::StartsWith("there is no driver here") && Catch::Contains("--kubelet-root-dir"));
   }
   GIVEN("a damaged ledger") {
     WriteText(arguments.paths.ledger(), "{");

@@ -1,4 +1,4 @@
-#include "driver/cli/wrap.h"
+#include "driver/cli/print/wrap.h"
 
 #include "tests/support/checks.h"
 

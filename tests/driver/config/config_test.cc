@@ -22,6 +22,22 @@ std::string Utf16(const std::string& ascii) {
   return wide;
 }
 
+TEST_CASE("CPUs may be given as an amount, and namespaces as a list or a name") {
+  const Config config =
+      Must(Load("reservedCPUs: {coresPerNUMANode: 1}\nsharedCPUs:\n  percent: '10'\n"
+                "reservedNamespaces: kube-system\nuncoveredClaims: Refuse"));
+  CHECK(config.reserved_amount == CpuAmount{CpuAmount::Unit::kCoresPerNumaNode, 1});
+  CHECK(config.shared_amount == CpuAmount{CpuAmount::Unit::kPercent, 10});
+  CHECK(config.reserved_namespaces == std::set<std::string>{"kube-system"});
+  CHECK(config.uncovered_claims == UncoveredClaims::kRefuse);
+
+  CHECK_THAT(ErrorOf(Load("sharedCPUs: {cpus: 2}")), Contains("exactly one of {cores: N}"));
+  CHECK_THAT(ErrorOf(Load("sharedCPUs: {cores: 2, percent: 1}")), Contains("exactly one of"));
+  CHECK_THAT(ErrorOf(Load("sharedCPUs: {percent: 10%}")), Contains("whole number from 0 to 99"));
+  CHECK_THAT(ErrorOf(Load("reservedNamespaces: [kube-*]")), Contains("list each in full"));
+  CHECK_THAT(ErrorOf(Load("reservedNamespaces: [a]")), Contains("set that key too"));
+}
+
 TEST_CASE("Every key is read, however the file was saved") {
   const std::string plain =
       "reservedCPUs: 0-1,8\nsharedCPUs: 2\nwholeCores: true\npinning: off\nmixedSharedSet: floor\n"
@@ -75,6 +91,32 @@ TEST_CASE("dra-driver-cpu's keys work where they can mean the same") {
   CHECK(config.publish_node_allocatable_mapping);
 }
 
+TEST_CASE("The keys say which levels are published, and whether budgets are") {
+  using enum allocator::Level;
+  const auto [text, levels, budgets] =
+      GENERATE(table<std::string, std::set<allocator::Level>, bool>({
+          {"levels: []", {kMachine, kSocket, kNuma}, true},
+          {"levels: [NUMA, socket, numa]", {kSocket, kNuma}, true},
+          {"levels: machine\nbudgets: false", {kMachine}, false},
+          {"groupBy: socket", {kMachine, kSocket, kNuma}, true},
+          {"allocator: external", {kNuma}, false},
+          {"groupBy: machine\nlevels: [machine]\nallocator: external", {kMachine}, false},
+      }));
+  const Config config = Must(Load(text));
+  CHECK(PublishedLevels(config) == levels);
+  CHECK(PublishesBudgets(config) == budgets);
+}
+
+TEST_CASE("Keys that contradict each other are refused with the fix") {
+  const auto [text, fix] = GENERATE(table<std::string, std::string>({
+      {"groupBy: machine", "deviceClassName: machine.dra.cpu"},
+      {"groupBy: socket\nlevels: [numa]", "add socket to levels"},
+      {"allocator: external\nlevels: [socket]", "remove levels"},
+      {"budgets: true\nallocator: external", "remove budgets"},
+  }));
+  CHECK_THAT(ErrorOf(Load(text)), Contains("config.yaml: ") && Contains(fix));
+}
+
 TEST_CASE("A mistake is reported with its line and its fix") {
   const auto [line, fix] = GENERATE(table<std::string, std::string>({
       {"reservedCpus: 0", "did you mean \"reservedCPUs\"?"},
@@ -93,8 +135,9 @@ TEST_CASE("A mistake is reported with its line and its fix") {
       {"--- {wholeCores: true}", "second document"},
       {"apiVersion: v2", "use v1alpha1"},
       {"cpuDeviceMode: individual", "cpuConfig.cpuset"},
-      {"groupBy: socket", "deviceClassName: socket.dra.cpu"},
-      {"groupBy: machine", "deviceClassName: machine.dra.cpu"},
+      {"groupBy: numa", "use numanode or socket or machine"},
+      {"levels: [numa, core]", "\"core\" is not known; use machine or socket or numa"},
+      {"levels: {numa: true}", "such as [socket, numa]"},
       {"sysfsOverlay: /overlay.yaml", "--host-root"},
   }));
   CHECK_THAT(ErrorOf(Load("reservedCPUs: 0-3\n" + line + "\n")),

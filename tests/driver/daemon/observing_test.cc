@@ -10,10 +10,13 @@ namespace {
 
 TEST_CASE("Readiness says what is missing, and liveness does not care") {
   TestNode node;
-  daemon::Probes probes(node.metrics);
+  daemon::Probes probes(node.metrics, node.watchdog);
   const daemon::HttpServer::Pages pages = probes.pages();
   probes.SetWaiting("waiting for the lock");
   CHECK(pages.at("/readyz")().text == "waiting for the lock\n");
+  CHECK_THAT(pages.at("/metrics")().text, Catch::Contains("dra_cpu_ready 0\n"));
+  probes.SetStandingBy();
+  CHECK(pages.at("/readyz")().status == 200);
   CHECK_THAT(pages.at("/metrics")().text, Catch::Contains("dra_cpu_ready 0\n"));
 
   probes.SetDaemon(node.daemon());
@@ -22,8 +25,6 @@ TEST_CASE("Readiness says what is missing, and liveness does not care") {
   CHECK(pages.at("/readyz")().status == 503);
   CHECK_THAT(pages.at("/readyz")().text,
              Catch::StartsWith("kubelet: the kubelet refused the driver: unsupported version"));
-  remove(node.paths().registration_socket());
-  CHECK_THAT(pages.at("/readyz")().text, Catch::Contains("dra.cpu-reg.sock has been removed"));
   CHECK(pages.at("/healthz")().status == 200);
 }
 
@@ -32,8 +33,8 @@ TEST_CASE("Metrics count what happened") {
   node.Launch("gone", {{}});
   node.Finish("gone");
   node.Launch("wide", {{"cpudevsocket001", 4}});
-  node.Launch("narrow", {{"cpudevnuma002", 4}});
-  node.Allocate(AllocatedClaim("late", {{"cpudevnuma003"}}));
+  node.Launch("narrow", {{"cpudevnuma003", 4}});
+  node.Allocate(AllocatedClaim("late", {{"cpudevnuma002"}}));
   REQUIRE_FALSE(node.Prepare("late").ok());
   for (const int status : {200, 404, 500, 0}) node.metrics.ApiAnswered(status);
 
@@ -64,7 +65,7 @@ TEST_CASE("The report reaches the command line over a private socket") {
   CHECK(report.runtime.pool == Cpus("0-3,8-15"));
   REQUIRE(report.runtime.containers.size() == 1);
   CHECK(report.runtime.containers[0].pod == PodRef("a"));
-  CHECK(report.runtime.containers[0].wanted == Cpus("4-7"));
+  CHECK(report.runtime.containers[0].actual == Cpus("4-7"));
 }
 
 TEST_CASE("A bind address without a usable port is refused") {

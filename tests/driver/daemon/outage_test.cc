@@ -15,7 +15,7 @@ TEST_CASE("Pinning and Unprepare go on while the API server hangs") {
   CHECK(node.runtime.CpusOf("starter") == Cpus("8-11"));
   CHECK(node.runtime.CpusOf("plain") == Cpus("0-3,12-15"));
   node.Finish("leaver");
-  CHECK(node.runtime.CpusOf("plain") == Cpus("0-7,12-15"));
+  CHECK(Eventually([&] { return node.runtime.CpusOf("plain") == Cpus("0-7,12-15"); }));
 
   node.api.Hang(false);
   node.ExpectRulesHold();
@@ -41,11 +41,11 @@ TEST_CASE("In an outage a daemon restarts, repeats known grants, and has new one
 
 TEST_CASE("A new grant needs the runtime, and names its socket") {
   TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
-  node.settings.runtime_wait = std::chrono::milliseconds(50);
   node.runtime.Shutdown();
   Must(node.Start());
   node.Allocate(AllocatedClaim("a", {{}}));
-  CHECK_THAT(ErrorOf(node.Prepare("a")),
+  const kubelet::Call long_ago{.began = node.clock.Now() - std::chrono::minutes(1)};
+  CHECK_THAT(ErrorOf(node.daemon().handler().Prepare(ClaimRef("a"), long_ago)),
              Catch::Contains(node.paths().nri_socket) && Catch::Contains("waiting can help"));
   CHECK(node.StoredLedger().empty());
   CHECK_THAT(node.Problem("runtime"), Catch::Contains(node.paths().nri_socket));

@@ -139,9 +139,9 @@ TEST_CASE("Claims come and go on several threads, beside containers, scrapes and
     node.Allocate(AllocatedClaim(name, {{device, 3}}));
     bool all_ok = true;
     for (int i = 0; i < 40; ++i) {
-      all_ok &= handler.Prepare(ClaimRef(name), std::chrono::steady_clock::now()).ok();
+      all_ok &= handler.Prepare(ClaimRef(name), {node.clock.Now()}).ok();
       std::this_thread::sleep_for(std::chrono::milliseconds(i % 8 == 0 ? 120 : 1));
-      all_ok &= handler.Unprepare(ClaimRef(name)).ok();
+      all_ok &= handler.Unprepare(ClaimRef(name), {node.clock.Now()}).ok();
     }
     return all_ok;
   };
@@ -164,7 +164,7 @@ TEST_CASE("An unwritable CDI folder fails the claim, and moves nobody") {
   const CpuSet held = node.Launch("wide", {{"cpudevsocket001", 4}});
   rename(node.paths().cdi_dir, node.dir / "aside");
   WriteText(node.paths().cdi_dir, "not a folder");
-  node.Allocate(AllocatedClaim("a", {{"cpudevnuma002", 4}}));
+  node.Allocate(AllocatedClaim("a", {{"cpudevnuma003", 4}}));
   CHECK_THAT(ErrorOf(node.Prepare("a")),
              Catch::Contains(node.paths().cdi_dir) && Catch::Contains("waiting can help"));
   CHECK(node.CpusOfClaim("wide") == held);

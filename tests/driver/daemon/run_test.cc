@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "absl/strings/str_format.h"
+#include "driver/daemon/standby.h"
 #include "driver/state/daemon_lock.h"
 #include "tests/test_node/test_node.h"
 
@@ -30,8 +31,7 @@ users: [{name: u, user: {token: t}}]
   return {.settings = node.settings,
           .kubeconfig =
               WriteText(node.dir / "kubeconfig", absl::StrFormat(kKubeconfig, RefusingPort())),
-          .bind_address = "127.0.0.1:0",
-          .launcher = WriteText(node.dir / "dra-cpu-exec", "a program")};
+          .bind_address = "127.0.0.1:0"};
 }
 
 TEST_CASE("Under the kubelet's static policy the daemon refuses to start") {
@@ -45,8 +45,7 @@ TEST_CASE("Under the kubelet's static policy the daemon refuses to start") {
 TEST_CASE("A second daemon waits for the lock, then takes over and stops cleanly") {
   const TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
   WriteText(node.paths().cpu_manager_state(), R"({"policyName":"none"})");
-  daemon::RunOptions options = OptionsFor(node);
-  options.settings.tick = std::chrono::hours(1);
+  const daemon::RunOptions options = OptionsFor(node);
   std::optional<UniqueFd> first = Must(state::TryLock(node.paths().lock()));
   absl::Status outcome = absl::UnknownError("still running");
   std::jthread second([&](const std::stop_token& stop) { outcome = daemon::Run(options, stop); });
@@ -64,6 +63,30 @@ TEST_CASE("A second daemon waits for the lock, then takes over and stops cleanly
   second = {};
   CHECK(outcome.ok());
   CHECK_FALSE(exists(node.paths().registration_socket()));
+}
+
+TEST_CASE("A daemon is fit to take over only if it could do the work") {
+  TestNode node;
+  Must(daemon::CheckTakeover(node.settings, node.api));
+  std::string cause;
+  SECTION("a configuration that does not fit") {
+    node.settings.config.reserved_cpus = {99};
+    cause = "reservedCPUs names CPUs 99";
+  }
+  SECTION("a ledger of a newer format") {
+    node.Stop();
+    WriteText(node.paths().ledger(), R"({"version":2)");
+    cause = "format version 2";
+  }
+  SECTION("no NRI socket") {
+    node.runtime.Shutdown();
+    cause = "nriSocket";
+  }
+  SECTION("no access to the API server") {
+    node.api.FailAll(absl::PermissionDeniedError("forbidden"));
+    cause = "ResourceSlices: forbidden";
+  }
+  CHECK_THAT(ErrorOf(daemon::CheckTakeover(node.settings, node.api)), Catch::Contains(cause));
 }
 
 TEST_CASE("An upgrade that cannot replace the launcher keeps the old one, and serves") {

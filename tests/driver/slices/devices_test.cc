@@ -31,8 +31,8 @@ TEST_CASE("Every level is published, widest first, with the budgets apart") {
                                                           "cpudevsocket001", "cpudevnuma000",
                                                           "cpudevnuma001", "cpudevnuma002",
                                                           "cpudevnuma003"});
-  CHECK(NamesOf(devices.budgets) == std::vector<std::string>{"budgetanchor", "budgetmachine",
-                                                             "budgetgroup000", "budgetgroup001"});
+  CHECK(NamesOf(devices.budgets) == std::vector<std::string>{"budgetmachine", "budgetgroup000",
+                                                             "budgetgroup001", "budgetanchor"});
   CHECK(devices.cpus[3] == R"({
     "name": "cpudevnuma000", "allowMultipleAllocations": true,
     "attributes": {
@@ -41,13 +41,18 @@ TEST_CASE("Every level is published, widest first, with the budgets apart") {
       "dra.cpu/numaNodeID": {"int": 0}, "dra.net/numaNode": {"int": 0},
       "dra.cpu/numCPUs": {"int": 3}, "dra.cpu/smtEnabled": {"bool": true},
       "dra.cpu/threadsPerCore": {"int": 2}, "dra.cpu/budgetGroup": {"int": 0},
-      "dra.cpu/cpuMask0": {"string": "000F"}},
+      "dra.cpu/cpusPerL3": {"int": 4}, "dra.cpu/numPerformanceCPUs": {"int": 3},
+      "dra.cpu/numIsolatedCPUs": {"int": 0}, "dra.cpu/cpuMask0": {"string": "000F"}},
     "capacity": {"dra.cpu/cpu": {"value": "3",
-      "requestPolicy": {"default": "1", "validRange": {"min": "1", "step": "1"}}}}})"_json);
+      "requestPolicy": {"default": "1", "validRange": {"min": "1", "step": "1"}}},
+      "dra.cpu/memory": {"value": "16Gi",
+        "requestPolicy": {"default": "0", "validRange": {"min": "0"}}},
+      "dra.cpu/hugepages2Mi": {"value": "0", "requestPolicy": {"default": "0"}},
+      "dra.cpu/hugepages1Gi": {"value": "0", "requestPolicy": {"default": "0"}}}})"_json);
   CHECK_FALSE(devices.cpus[0]["attributes"].contains("dra.cpu/socketID"));
   CHECK_FALSE(devices.cpus[1]["attributes"].contains("dra.cpu/numaNode"));
-  CHECK(devices.budgets[1]["capacity"]["dra.cpu/cpu"]["value"] == "15");
-  CHECK(devices.budgets[2]["capacity"]["dra.cpu/cpu"]["value"] == "7");
+  CHECK(devices.budgets[0]["capacity"]["dra.cpu/cpu"]["value"] == "15");
+  CHECK(devices.budgets[1]["capacity"]["dra.cpu/cpu"]["value"] == "7");
 }
 
 TEST_CASE("The request policy stays valid as capacity falls") {
@@ -72,8 +77,8 @@ TEST_CASE("A NUMA node that spans sockets has no socket, and joins their budgets
   CHECK(devices.cpus[4]["attributes"]["dra.cpu/socketID"]["int"] == -1);
   CHECK(devices.cpus[3]["attributes"]["dra.cpu/budgetGroup"]["int"] == 0);
   REQUIRE(devices.budgets.size() == 4);
-  CHECK(devices.budgets[2]["capacity"]["dra.cpu/cpu"]["value"] == "3");
-  CHECK(devices.budgets[3]["name"] == "budgetgroup001");
+  CHECK(devices.budgets[1]["capacity"]["dra.cpu/cpu"]["value"] == "3");
+  CHECK(devices.budgets[2]["name"] == "budgetgroup001");
 }
 
 TEST_CASE("PCIe roots are listed once each, and only for sockets with CPUs to grant") {
@@ -108,12 +113,12 @@ TEST_CASE("Every slice starts with a device as wide as the machine") {
   size_t devices = 0;
   for (const Json& slice : pool) {
     firsts.push_back(slice["spec"]["devices"][0]);
-    CHECK(firsts.back()["capacity"]["dra.cpu/cpu"]["value"] == "139");
+    CHECK(firsts.back()["capacity"]["dra.cpu/cpu"]["value"] ==
+          (firsts.size() == 1 ? "139" : "278"));
     devices += slice["spec"]["devices"].size();
   }
   CHECK(NamesOf(firsts) == std::vector<std::string>{"cpudevmachine", "budgetanchor001",
-                                                    "budgetanchor002", "budgetanchor",
-                                                    "budgetanchor004"});
+                                                    "budgetanchor002", "budgetanchor003"});
   CHECK(devices == 141 + 72 + 3);
 }
 
@@ -178,7 +183,7 @@ TEST_CASE("The node-allocatable mapping is only published on request, and never 
   const slices::Devices devices = IdleDevices(machine, {}, {.node_allocatable_mapping = true});
   CHECK(devices.cpus[0]["nodeAllocatableResources"] ==
         R"({"cpu": {"mapping": {"capacityKey": "dra.cpu/cpu", "capacityMultiplier": "1"}}})"_json);
-  CHECK_FALSE(devices.budgets[1].contains("nodeAllocatableResources"));
+  CHECK_FALSE(devices.budgets[0].contains("nodeAllocatableResources"));
 }
 
 }  // namespace

@@ -66,8 +66,8 @@ TEST_CASE("A recreated Node becomes the slices' owner") {
   node.ExpectRulesHold();
   node.api.Erase("/api/v1/nodes/node-1");
   node.api.Erase(CpuSlicePath());
-  REQUIRE(Eventually([&] { return !node.Problem("slices").empty(); }));
-  CHECK_THAT(node.Problem("slices"), Catch::Contains("there is no Node node-1"));
+  REQUIRE(Eventually(
+      [&] { return node.Problem("slices").find("there is no Node node-1") != std::string::npos; }));
 
   node.api.Put("/api/v1/nodes/node-1", {{"metadata", {{"uid", "second-life"}}}});
   node.ExpectRulesHold();

@@ -57,7 +57,9 @@ TEST_CASE_METHOD(ReconcilerFixture, "Late news of another's edit does not hide o
 }
 
 TEST_CASE_METHOD(ReconcilerFixture, "A change to several slices starts a new generation") {
+  snapshot.layout = Must(state::MakeLayout(MakeMachine({.sockets = 30}), {}));
   Must(reconciler.Reconcile(snapshot));
+  REQUIRE(api.Objects(kSlicesPath).size() == 2);
   snapshot.layout = Must(state::MakeLayout(snapshot.layout->machine, {.reserved_cpus = {15}}));
   Must(reconciler.Reconcile(snapshot));
   for (const Json& slice : api.Objects(kSlicesPath))
@@ -86,8 +88,8 @@ TEST_CASE_METHOD(ReconcilerFixture, "List attributes are used if the server take
   const bool takes_lists = GENERATE(false, true);
   api.SetGates({.list_attributes = takes_lists});
   Must(reconciler.Reconcile(snapshot));
-  CHECK(api.Objects(kSlicesPath).size() == 2);
-  CHECK(CpuSlice()["spec"]["devices"][1]["attributes"].contains(
+  CHECK(api.Objects(kSlicesPath).size() == 1);
+  CHECK(CpuSlice()["spec"]["devices"][0]["attributes"].contains(
             "resource.kubernetes.io/pcieRoot") == takes_lists);
 }
 

@@ -6,10 +6,12 @@ namespace {
 SCENARIO("CPUs are withdrawn from under live claims") {
   TestNode node;
   REQUIRE(node.Launch("numa", {{"cpudevnuma001", 2}}) == Cpus("4-5"));
-  REQUIRE(node.Launch("socket", {{"cpudevsocket001", 2}}) == Cpus("8-9"));
+  REQUIRE(node.Launch("socket", {{"cpudevsocket001", 2}}) == Cpus("12-13"));
+  REQUIRE(node.Launch("fixed", {{"cpudevnuma002", 2}}, {{"movable", false}}) == Cpus("8-9"));
   node.StartContainer({.id = "plain"});
-  const CpuSet withdrawn = {0, 5, 9};
+  const CpuSet withdrawn = {0, 5, 9, 13};
 
+  bool offline = true;
   WHEN("they go offline") { node.SetOffline(withdrawn); }
   WHEN("they go offline while the daemon is down") {
     node.Stop();
@@ -17,24 +19,28 @@ SCENARIO("CPUs are withdrawn from under live claims") {
     Must(node.Start());
   }
   WHEN("they become reserved") {
+    offline = false;
     node.settings.config.reserved_cpus = withdrawn;
     Must(node.Start());
   }
 
   node.ExpectEvent("socket", "CPUsMoved");
-  node.ExpectEvent("numa", "CPUsUnavailable: claim default/numa holds CPUs 5,");
+  node.ExpectEvent("numa",
+                   offline ? "CPUsMoved" : "CPUsUnavailable: claim default/numa holds CPUs 5,");
+  node.ExpectEvent("fixed", "CPUsUnavailable: claim default/fixed holds CPUs 9,");
   node.ExpectRulesHold();
-  CHECK(node.CpusOfClaim("numa") == Cpus("4-5"));
+  CHECK(node.CpusOfClaim("numa") == Cpus(offline ? "4,6" : "4-5"));
+  CHECK(node.CpusOfClaim("fixed") == Cpus("8-9"));
   CHECK(node.CpusOfClaim("socket").size() == 2);
   CHECK_FALSE(node.CpusOfClaim("socket").Intersects(withdrawn));
   CHECK(Eventually([&] { return !node.runtime.CpusOf("plain").Intersects(withdrawn); }));
   CHECK(node.daemon().Describe().floor == CpuSet{1});
-  CHECK(node.daemon().Describe().warnings.size() == 1);
-  CHECK_THAT(node.kubelet().Health().at("cpudevnuma001"), Catch::Contains("claimed CPUs 5"));
+  CHECK(node.daemon().Describe().warnings.size() == (offline ? 1 : 2));
+  CHECK_THAT(node.kubelet().Health().at("cpudevnuma002"), Catch::Contains("claimed CPUs 9"));
   CHECK(node.kubelet().Health().at("cpudevsocket001") == "healthy");
 
-  node.Finish("numa");
-  CHECK(node.kubelet().Health().at("cpudevnuma001") == "healthy");
+  node.Finish("fixed");
+  CHECK(node.kubelet().Health().at("cpudevnuma002") == "healthy");
 }
 
 TEST_CASE("A CPU that comes back is its claim's again") {
@@ -72,11 +78,13 @@ TEST_CASE("A newly configured floor gets its CPUs from the claim that held them"
 TEST_CASE("A floor that has to be on a claim's CPU is reported") {
   TestNode node;
   node.Launch("a", {{"cpudevmachine", 15}});
+  node.StartContainer({.id = "plain"});
   node.settings.config.reserved_cpus = {0};
   Must(node.Start());
-  const std::vector<std::string> warnings = node.daemon().Describe().warnings;
-  REQUIRE_FALSE(warnings.empty());
-  CHECK_THAT(warnings.back(), Catch::Contains("without a claim share the claimed CPUs 1,"));
+  const auto violations = node.daemon().Describe().runtime.violations;
+  REQUIRE(violations.size() == 1);
+  CHECK_THAT(violations[0].message, Catch::Contains("container a shares CPUs 1 with container") &&
+                                        Catch::Contains("no other CPU is left"));
 }
 
 }  // namespace

@@ -47,9 +47,9 @@ TEST_CASE("Prepare survives a fault at each file operation") {
 TEST_CASE("A chain of moves survives a fault at each file operation") {
   FailEachOperation(
       [](TestNode& node) {
-        REQUIRE(node.Launch("socket", {{"cpudevsocket000", 3}}) == Cpus("1-3"));
-        REQUIRE(node.Launch("machine", {{"cpudevmachine", 4}}) == Cpus("4-7"));
-        node.Allocate(AllocatedClaim("newcomer", {{"cpudevnuma000", 3}}));
+        REQUIRE(node.Launch("socket", {{"cpudevsocket001", 3}}) == Cpus("12-14"));
+        REQUIRE(node.Launch("machine", {{"cpudevmachine", 4}}) == Cpus("8-11"));
+        node.Allocate(AllocatedClaim("newcomer", {{"cpudevnuma003", 4}}));
       },
       PrepareNewcomer, 11);
 }
@@ -67,24 +67,23 @@ TEST_CASE("Unprepare survives a fault at each file operation") {
 TEST_CASE("A ledger rebuilt from specs that missed a move gives no CPU two owners") {
   TestNode node;
   node.Launch("socket", {{"cpudevsocket001", 4}});
-  node.Allocate(AllocatedClaim("newcomer", {{"cpudevnuma002", 4}}));
+  node.Allocate(AllocatedClaim("newcomer", {{"cpudevnuma003", 4}}));
   node.disk.Arm(Fault::kCrash, 5);  // Just after the commit.
   Must(node.Prepare("newcomer"));
   node.Stop();
   node.disk.Heal();
-  REQUIRE(node.CdiEnv("dra.cpu/cpus=uid-socket_cpus").at("DRA_CPUSET") == "8-11");
+  REQUIRE(node.CdiEnv("dra.cpu/cpus=uid-socket_cpus").at("DRA_CPUSET") == "12-15");
   WriteText(node.paths().ledger(), "");
 
   Must(node.Start());
   node.ExpectRulesHold();
-  CHECK(node.CpusOfClaim("newcomer") == Cpus("8-11"));
-  CHECK(node.runtime.CpusOf("socket") == Cpus("12-15"));
+  CHECK(node.CpusOfClaim("newcomer") == Cpus("12-15"));
+  CHECK(node.runtime.CpusOf("socket") == Cpus("8-11"));
 }
 
 TEST_CASE("After a power cut that tears the ledger, the kubelet's Prepare starts afresh") {
-  TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
-  node.settings.tick = std::chrono::hours(1);
-  Must(node.Start());
+  TestNode node;
+  node.disk.SkipSyncs();
   node.Launch("a", {{.cpus = 2}});
   node.disk.Arm(Fault::kCrash, 0);
   REQUIRE_FALSE(node.disk.Remove(node.dir / "the-moment-of-the-cut").ok());

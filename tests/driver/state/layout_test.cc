@@ -36,5 +36,42 @@ TEST_CASE("A configuration that does not fit the machine names the key") {
              Catch::Contains("leaves no CPU"));
 }
 
+TEST_CASE("CPUs that pods may not use are neither granted nor shared, and never an error") {
+  const auto [reserved, shared, off_limits, floor, grantable] =
+      GENERATE(table<std::string, std::string, std::string, std::string, std::string>({
+          {"", "", "0,3", "1", "2"},
+          {"", "0-1", "0", "1", "2-3"},
+          {"", "0", "0", "1", "2-3"},
+          {"0-1", "", "2-3", "1", ""},
+          {"", "", "3,99", "0", "1-2"},
+      }));
+  const Machine machine = MakeMachine({});
+  Config config{.reserved_cpus = Cpus(reserved)};
+  if (!shared.empty()) config.shared_cpus = Cpus(shared);
+  const auto layout = Must(state::MakeLayout(machine, config, {}, Cpus(off_limits)));
+  CHECK(layout->off_limits == (Cpus(off_limits) & machine.online));
+  CHECK(layout->floor == Cpus(floor));
+  CHECK(layout->shareable == (Cpus(floor) | Cpus(grantable)));
+  CHECK(layout->allocator.groups().front().grantable == Cpus(grantable));
+  CHECK(Must(state::MakeLayout(machine, {}, {}, machine.online))->shareable == machine.online);
+}
+
+TEST_CASE("A claim that drains the pool of a mostly isolated machine is warned of") {
+  const auto warning = [](const char* isolated, const char* cpus) {
+    Machine machine = MakeMachine({.cores_per_l3 = 16});
+    machine.isolated = Cpus(isolated);
+    return state::PoolCostWarning({.layout = Must(state::MakeLayout(machine, {}))},
+                                  {.grants = {{.holding = {.cpus = Cpus(cpus)}}}});
+  };
+  using Catch::Contains;
+  CHECK_THAT(warning("4-15", "1-3"), Contains("only CPUs 0,") &&
+                                         Contains("isolated CPUs (12 idle)") &&
+                                         Contains("isolated: prefer"));
+  CHECK_THAT(warning("4-15", "1-15"), Contains("isolated CPUs (0 idle)") && !Contains("prefer"));
+  CHECK(warning("4-15", "4-9").empty());
+  CHECK(warning("14-15", "1-3").empty());
+  CHECK(warning("", "1-15").empty());
+}
+
 }  // namespace
 }  // namespace dra_cpu::testing

@@ -66,5 +66,20 @@ TEST_CASE("Every truncation and every changed byte is noticed") {
   }
 }
 
+TEST_CASE("What a grant asked for is stored, and understood when read") {
+  state::Claim claim = *Must(state::DecodeLedger(VersionOneSample())).begin()->second;
+  state::Grant& grant = claim.grants[0];
+  grant.holding.cores = allocator::Cores::kWhole;
+  grant.holding.spread = allocator::Spread::kNuma;
+  grant.holding.isolation = GENERATE(allocator::Isolation::kPrefer, allocator::Isolation::kRequire);
+  grant.holding.cache = allocator::Cache::kWhole;
+  grant.holding.core_type = allocator::CoreType::kEfficiency;
+  grant.holding.divided = {{Cpus("0-3"), 3}, {Cpus("4-7"), 1}};
+  grant.one_thread = true;
+  grant.memory.bytes = {1'000'000'001, 0, int64_t{8} << 30};
+  grant.movable_when_idle = true;
+  CHECK(Must(state::DecodeClaim(state::EncodeClaim(claim))) == claim);
+}
+
 }  // namespace
 }  // namespace dra_cpu::testing

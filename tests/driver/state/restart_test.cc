@@ -86,9 +86,10 @@ TEST_CASE("A container whose grant was lost with both ledger and specs is named"
   remove(node.paths().ledger());
   remove_all(node.paths().cdi_dir);
   Must(node.Start());
-  const std::vector<std::string> warnings = node.daemon().Describe().warnings;
-  REQUIRE(warnings.size() == 1);
-  CHECK_THAT(warnings[0], Catch::Contains("container a ") && Catch::Contains("recreate the pod"));
+  const auto violations = node.daemon().Describe().runtime.violations;
+  REQUIRE(violations.size() == 1);
+  CHECK_THAT(violations[0].message,
+             Catch::Contains("container a has lost") && Catch::Contains("recreate the pod"));
 }
 
 TEST_CASE("A grant is collected only when its claim is gone and it has no container") {
@@ -111,7 +112,7 @@ TEST_CASE("A grant is collected only when its claim is gone and it has no contai
   CHECK(node.CpusOfClaim("still-running").size() == 1);
 
   node.RemoveContainer("still-running");
-  CHECK(Eventually([&] { return node.StoredLedger().size() == 1; }));
+  CHECK(node.clock.AdvanceUntil([&] { return node.StoredLedger().size() == 1; }));
   node.ExpectRulesHold();
 }
 

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <list>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "driver/base/clock.h"
+#include "driver/base/mutex.h"
+
+namespace dra_cpu {
+
+// Notices work that should take a moment and does not end. Safe to share between threads.
+class Watchdog {
+  struct Work {
+    std::string_view task;
+    Time since;
+    pid_t thread;
+  };
+
+ public:
+  static constexpr std::chrono::seconds kHungAfter{10};
+
+  // Watches the calling thread for as long as it lives. `task` is a literal, such as "writing the
+  // ledger".
+  class Scope {
+   public:
+    Scope(Watchdog& watchdog, std::string_view task);
+    ~Scope();
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    Watchdog& watchdog_;
+    std::list<Work>::iterator work_;
+  };
+
+  explicit Watchdog(const Clock& clock) : clock_(clock) {}
+
+  // Unavailable if `task` hangs or, with none given, if anything does.
+  absl::Status Progress(std::string_view task = {}) const;
+
+  // An error only if something hangs and a new process would do better. It would not while a
+  // thread waits inside the kernel, as for a frozen disk: it would meet the same disk, and new
+  // containers would go unpinned meanwhile.
+  absl::Status Liveness() const;
+
+ private:
+  std::vector<Work> Hung() const;
+  absl::Status Describe(const Work& work) const;
+
+  const Clock& clock_;
+  mutable Mutex mutex_;
+  std::list<Work> running_ ABSL_GUARDED_BY(mutex_);  // Oldest first.
+};
+
+}  // namespace dra_cpu

@@ -1,0 +1,195 @@
+#include "driver/cluster/pod_facts.h"
+
+#include <algorithm>
+#include <set>
+
+#include "driver/api/collection.h"
+#include "driver/base/names.h"
+#include "driver/base/status.h"
+#include "driver/cluster/node_filter.h"
+
+namespace dra_cpu::cluster {
+namespace {
+
+std::string NamespacedPath(std::string_view api, const std::string& name_space,
+                           std::string_view resource) {
+  return absl::StrFormat("%s/namespaces/%s/%s", api, api::Escape(name_space), resource);
+}
+
+// Null if there is no such object.
+absl::StatusOr<Json> GetIfPresent(api::Reader& client, const std::string& collection,
+                                  const std::string& name) {
+  absl::StatusOr<Json> object = client.Get(collection + "/" + api::Escape(name));
+  if (absl::IsNotFound(object.status())) object.emplace();
+  return object;
+}
+
+absl::StatusOr<PodClaim> GatherClaim(api::Reader& client, const std::string& name_space,
+                                     const Json& pod, const Json& entry) {
+  PodClaim claim = {.entry = TextAt(entry, "name"),
+                    .name = TextAt(entry, "resourceClaimName"),
+                    .template_name = TextAt(entry, "resourceClaimTemplateName")};
+  for (const Json& made : At(pod, "status", "resourceClaimStatuses")) {
+    if (claim.name.empty() && TextAt(made, "name") == claim.entry) {
+      claim.name = TextAt(made, "resourceClaimName");
+    }
+  }
+  if (!claim.name.empty()) {
+    ASSIGN_OR_RETURN(
+        claim.object,
+        GetIfPresent(client, NamespacedPath(kResourceApi, name_space, "resourceclaims"),
+                     claim.name));
+  } else if (!claim.template_name.empty()) {
+    ASSIGN_OR_RETURN(
+        const Json found,
+        GetIfPresent(client, NamespacedPath(kResourceApi, name_space, "resourceclaimtemplates"),
+                     claim.template_name));
+    claim.template_missing = found.is_null();
+  }
+  return claim;
+}
+
+absl::Status GatherEvents(api::Reader& client, const std::string& name_space, PodFacts& facts) {
+  std::vector<std::string> uids = {TextAt(facts.pod, "metadata", "uid")};
+  for (const PodClaim& claim : facts.claims) {
+    if (!claim.object.is_null()) uids.push_back(TextAt(claim.object, "metadata", "uid"));
+  }
+  for (const std::string& uid : uids) {
+    ASSIGN_OR_RETURN(
+        const api::Listing events,
+        api::List(client, NamespacedPath("/api/v1", name_space, "events") +
+                              "?fieldSelector=" + api::Escape("involvedObject.uid=" + uid)));
+    facts.events.insert(facts.events.end(), events.items.begin(), events.items.end());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status GatherNeighbours(api::Reader& client, const std::string& node, PodFacts& facts) {
+  ASSIGN_OR_RETURN(api::Listing pods, api::List(client, "/api/v1/pods?fieldSelector=" +
+                                                            api::Escape("spec.nodeName=" + node)));
+  facts.neighbours = std::move(pods.items);
+  return absl::OkStatus();
+}
+
+absl::Status KeepUsableNodes(api::Reader& client, PodFacts& facts) {
+  ASSIGN_OR_RETURN(const api::Listing nodes, api::List(client, "/api/v1/nodes"));
+  std::set<std::string> usable;
+  for (const Json& node : nodes.items) {
+    std::string reason = WhatRulesOut(facts.pod, node);
+    for (const PodClaim& claim : facts.claims) {
+      if (reason.empty() &&
+          !SelectsNode(At(claim.object, "status", "allocation", "nodeSelector"), node)) {
+        reason = "the allocation of claim " + claim.name;
+      }
+    }
+    if (reason.empty()) {
+      usable.insert(TextAt(node, "metadata", "name"));
+    } else {
+      ++facts.nodes_ruled_out[reason];
+    }
+  }
+  facts.no_usable_node = usable.empty();
+  std::erase_if(facts.cluster->slices, [&](const Json& slice) {
+    return !usable.contains(TextAt(slice, "spec", "nodeName"));
+  });
+  return absl::OkStatus();
+}
+
+absl::Status GatherHolders(api::Reader& client, PodFacts& facts) {
+  facts.holders = FindHolders(*facts.cluster, facts.pod);
+  absl::Status status;
+  for (size_t i = 0; i < std::min(facts.holders.size(), kMaxHoldersShown); ++i) {
+    Holder& holder = facts.holders[i];
+    if (holder.pod.empty()) continue;
+    const absl::StatusOr<Json> pod =
+        GetIfPresent(client, NamespacedPath("/api/v1", holder.name_space, "pods"), holder.pod);
+    status.Update(pod.status());
+    if (pod.ok()) holder.priority = IntegerAt(*pod, "spec", "priority");
+  }
+  return status;
+}
+
+// Null if the chart has not installed it, or the cluster does not serve its kind.
+absl::StatusOr<Json> GetPolicyBinding(api::Reader& client, const std::string& name) {
+  Json binding;
+  for (const char* version : {"v1", "v1beta1"}) {
+    const std::string bindings = absl::StrFormat(
+        "/apis/admissionregistration.k8s.io/%s/mutatingadmissionpolicybindings", version);
+    if (binding.is_null()) {
+      ASSIGN_OR_RETURN(binding, GetIfPresent(client, bindings, name));
+    }
+  }
+  return absl::StatusOr<Json>(absl::in_place, std::move(binding));
+}
+
+absl::Status GatherAutoClaimSetup(api::Reader& client, const std::string& name_space,
+                                  AutoClaimSetup& setup) {
+  ASSIGN_OR_RETURN(const Json by_label, GetPolicyBinding(client, "auto-claims.dra.cpu"));
+  ASSIGN_OR_RETURN(const Json by_name, GetPolicyBinding(client, "listed.auto-claims.dra.cpu"));
+  ASSIGN_OR_RETURN(const Json space, GetIfPresent(client, "/api/v1/namespaces", name_space));
+  ASSIGN_OR_RETURN(
+      const Json claim_template,
+      GetIfPresent(client, NamespacedPath(kResourceApi, name_space, "resourceclaimtemplates"),
+                   kAutoClaimName));
+  setup = {.known = true,
+           .enabled = !by_label.is_null(),
+           .opted_in = TextAt(space, "metadata", "labels", "dra.cpu/auto") == "true",
+           .has_template = !claim_template.is_null()};
+  for (const Json& term :
+       At(by_name, "spec", "matchResources", "namespaceSelector", "matchExpressions")) {
+    for (const Json& listed : At(term, "values")) setup.opted_in |= TextAt(listed) == name_space;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool HasFinished(const Json& pod) {
+  const std::string phase = TextAt(pod, "status", "phase");
+  return phase == "Succeeded" || phase == "Failed";
+}
+
+absl::StatusOr<PodFacts> GatherPodFacts(api::Reader& client, const std::string& name_space,
+                                        const std::string& name) {
+  if (name.empty()) return Invalid("the pod's name is empty");
+  PodFacts facts;
+  ASSIGN_OR_RETURN(facts.pod,
+                   GetIfPresent(client, NamespacedPath("/api/v1", name_space, "pods"), name));
+  if (facts.pod.is_null()) {
+    return absl::NotFoundError(absl::StrFormat(
+        "there is no pod \"%s\" in namespace \"%s\"; check the name, or pass -n NAMESPACE", name,
+        name_space));
+  }
+  for (const Json& entry : At(facts.pod, "spec", "resourceClaims")) {
+    ASSIGN_OR_RETURN(PodClaim claim, GatherClaim(client, name_space, facts.pod, entry));
+    facts.claims.push_back(std::move(claim));
+  }
+  const auto note_gap = [&](std::string_view what, const absl::Status& status) {
+    if (!status.ok()) facts.gaps.push_back(Message(Within(what, status)));
+  };
+  note_gap("cannot list events", GatherEvents(client, name_space, facts));
+  if (MayExpectAutoClaims(facts.pod)) {
+    note_gap("whether automatic claims are on",
+             GatherAutoClaimSetup(client, name_space, facts.auto_claims.emplace()));
+  }
+  const std::string node = TextAt(facts.pod, "spec", "nodeName");
+  if (!node.empty() && !HasFinished(facts.pod)) {
+    note_gap("whether the driver runs on the node: cannot list its pods",
+             GatherNeighbours(client, node, facts));
+  }
+  if (TextAt(facts.pod, "status", "phase") != "Pending" || facts.claims.empty()) return facts;
+
+  absl::StatusOr<ClusterObjects> cluster = ListClusterObjects(client);
+  if (!cluster.ok()) {
+    facts.gaps.push_back(Message(cluster.status()));
+    return facts;
+  }
+  facts.cluster = *std::move(cluster);
+  if (node.empty()) {
+    note_gap("which nodes the pod may use: cannot list nodes", KeepUsableNodes(client, facts));
+    note_gap("the holders' priorities: cannot read their pods", GatherHolders(client, facts));
+  }
+  return facts;
+}
+
+}  // namespace dra_cpu::cluster

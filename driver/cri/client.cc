@@ -1,0 +1,143 @@
+#include "driver/cri/client.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "driver/base/json.h"
+#include "driver/base/status.h"
+#include "proto/cri.grpc.pb.h"
+
+namespace dra_cpu::cri {
+namespace {
+
+namespace v1 = ::runtime::v1;
+using Stub = v1::RuntimeService::Stub;
+
+// A call waits behind any plugin's registration and, on CRI-O, for a container that is stopping.
+constexpr std::chrono::seconds kDeadline(10);
+constexpr int kMaxReplyBytes = 64 << 20;
+
+std::string ValueOf(const google::protobuf::Map<std::string, std::string>& map, const char* key) {
+  const auto found = map.find(key);
+  return found == map.end() ? "" : found->second;
+}
+
+pinning::Container ReadListed(const v1::Container& listed) {
+  const auto label = [&](const char* key) { return ValueOf(listed.labels(), key); };
+  return {.id = listed.id(),
+          .sandbox_id = listed.pod_sandbox_id(),
+          .name = label("io.kubernetes.container.name"),
+          .pod = {.name_space = label("io.kubernetes.pod.namespace"),
+                  .name = label("io.kubernetes.pod.name"),
+                  .uid = label("io.kubernetes.pod.uid")},
+          .phase = listed.state() == v1::CONTAINER_RUNNING ? pinning::Phase::kRunning
+                                                           : pinning::Phase::kCreated};
+}
+
+void ReadOciSpec(const Json& spec, pinning::Container& container) {
+  for (const Json& variable : At(spec, "process", "env")) container.ReadVariable(TextAt(variable));
+  for (const auto& [key, value] : At(spec, "annotations").items()) {
+    container.ReadAnnotation(key, TextAt(value));
+  }
+  for (const Json& mount : At(spec, "mounts")) {
+    container.ReadMount(TextAt(mount, "destination"), TextAt(mount, "source"));
+  }
+  container.cgroups_path = TextAt(spec, "linux", "cgroupsPath");
+  const Json& cpu = At(spec, "linux", "resources", "cpu");
+  const auto number = [&](const char* key) { return IntegerAt(cpu, key).value_or(0); };
+  container.shares_millis = pinning::MillisOfShares(number("shares"));
+  container.limit_millis = pinning::MillisOfQuota(number("quota"), number("period"));
+  container.stored = {.cpus = CpuSet::Parse(TextAt(cpu, "cpus")).value_or(CpuSet()),
+                      .mems = CpuSet::Parse(TextAt(cpu, "mems")).value_or(CpuSet()),
+                      .unlimited = number("quota") <= 0};
+}
+
+absl::Status Misconfigured(std::string_view who, const std::filesystem::path& socket) {
+  return absl::UnavailableError(absl::StrFormat(
+      "%s answers CRI at %s; set the chart's criSocket, or --cri-socket, to the kubelet's "
+      "containerRuntimeEndpoint, usually /run/containerd/containerd.sock, /run/crio/crio.sock or "
+      "/run/k3s/containerd/containerd.sock",
+      who, socket.native()));
+}
+
+}  // namespace
+
+Client::Client(std::filesystem::path socket, std::string own_pod_uid)
+    : socket_(std::move(socket)),
+      own_pod_uid_(std::move(own_pod_uid)),
+      credentials_(grpc::InsecureChannelCredentials()) {}
+
+// Each call has a connection of its own. A lasting one would sit out gRPC's back-off after the
+// runtime restarts, which is just when it is needed.
+template <typename Method, typename Request, typename Response>
+absl::Status Client::Call(Method method, const Request& request, Response& response,
+                          const std::stop_token& stop) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(kMaxReplyBytes);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  Stub stub(grpc::CreateCustomChannel("unix:" + socket_.native(), credentials_, arguments));
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kDeadline);
+  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+  const grpc::Status outcome = (stub.*method)(&context, request, &response);
+
+  absl::Status status(static_cast<absl::StatusCode>(outcome.error_code()), outcome.error_message());
+  const MutexLock lock(mutex_);
+  reachable_ = absl::OkStatus();
+  if (!absl::IsUnavailable(status) && !absl::IsUnimplemented(status)) return status;
+  return reachable_ = Misconfigured("no runtime", socket_);
+}
+
+absl::StatusOr<std::vector<pinning::Container>> Client::List(const std::stop_token& stop) {
+  v1::ListContainersResponse response;
+  RETURN_IF_ERROR(Call(&Stub::ListContainers, v1::ListContainersRequest(), response, stop));
+  std::ranges::sort(*response.mutable_containers(), std::greater(), &v1::Container::created_at);
+  std::vector<pinning::Container> containers;
+  for (const v1::Container& listed : response.containers()) {
+    if (listed.state() == v1::CONTAINER_CREATED || listed.state() == v1::CONTAINER_RUNNING) {
+      containers.push_back(ReadListed(listed));
+    }
+  }
+  const auto is_own = [&](const pinning::Container& one) { return one.pod.uid == own_pod_uid_; };
+  const MutexLock lock(mutex_);
+  right_runtime_ = absl::OkStatus();
+  if (own_pod_uid_.empty() || std::ranges::any_of(containers, is_own)) return containers;
+  return right_runtime_ = Misconfigured("a runtime other than the kubelet's", socket_);
+}
+
+absl::StatusOr<pinning::Container> Client::Inspect(pinning::Container listed,
+                                                   const std::stop_token& stop) {
+  v1::ContainerStatusRequest request;
+  request.set_container_id(listed.id);
+  request.set_verbose(true);
+  v1::ContainerStatusResponse response;
+  RETURN_IF_ERROR(Call(&Stub::ContainerStatus, request, response, stop));
+  const absl::StatusOr<Json> info = ParseJson(ValueOf(response.info(), "info"));
+  if (!info.ok() || !At(*info, "runtimeSpec").is_object()) {
+    return absl::InternalError("the runtime shows no OCI spec for container " + listed.ToString());
+  }
+  ReadOciSpec(At(*info, "runtimeSpec"), listed);
+  return listed;
+}
+
+absl::Status Client::Update(const pinning::Update& update, const std::stop_token& stop) {
+  v1::UpdateContainerResourcesRequest request;
+  request.set_container_id(update.container_id);
+  v1::LinuxContainerResources& resources = *request.mutable_linux();
+  resources.set_cpuset_cpus(update.resources.cpus.ToString());
+  resources.set_cpuset_mems(update.resources.mems.ToString());
+  if (update.resources.unlimited) resources.set_cpu_quota(-1);
+  v1::UpdateContainerResourcesResponse response;
+  return Call(&Stub::UpdateContainerResources, request, response, stop);
+}
+
+absl::Status Client::reachable() const {
+  const MutexLock lock(mutex_);
+  return reachable_.ok() ? right_runtime_ : reachable_;
+}
+
+}  // namespace dra_cpu::cri

@@ -1,0 +1,1 @@
+dra_cpu_library(dra_cpu_enforce dra_cpu_claims dra_cpu_cri dra_cpu_nri)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "topology/cpu_set.h"
+
+namespace dra_cpu::enforce {
+
+// The calling thread's CPU affinity if it is narrower than its cpuset, and otherwise nothing.
+//
+// An older runc passes the runtime's own affinity on to every container. The daemon cannot see
+// other containers' processes, but it is a container too.
+CpuSet InheritedAffinity();
+
+}  // namespace dra_cpu::enforce

@@ -1,0 +1,203 @@
+#include "driver/enforce/live_files.h"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <functional>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "driver/base/status.h"
+
+namespace dra_cpu::enforce {
+namespace {
+
+// Beyond one for each claim: how many holders can restart while the disk does not answer.
+constexpr size_t kExtraSpares = 16;
+
+bool Exists(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return exists(path, unknown);
+}
+
+// The container may run as any user, and the daemon under any umask.
+absl::Status SetMode(const std::filesystem::path& path, mode_t mode) {
+  if (chmod(path.c_str(), mode) == 0) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno, "cannot set the mode of " + path.native());
+}
+
+absl::Status ReplaceCpulist(Disk& disk, const std::filesystem::path& path, const CpuSet& cpus) {
+  const std::string text = cpus.ToString() + "\n";
+  if (ReadFile(path, text.size()).value_or("") == text) return absl::OkStatus();
+  const std::filesystem::path temporary = path.parent_path() / ".next";
+  RETURN_IF_ERROR(disk.Write(temporary, text, 0644));
+  RETURN_IF_ERROR(SetMode(temporary, 0644));
+  return disk.Rename(temporary, path);
+}
+
+}  // namespace
+
+LiveFiles::LiveFiles(Disk& disk, const Paths& paths, const Cgroups& cgroups)
+    : disk_(disk),
+      named_dir_(paths.live_files_dir()),
+      spare_dir_(paths.spare_folders_dir()),
+      cgroups_(cgroups) {}
+
+Outcome LiveFiles::Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan,
+                             Trigger trigger) {
+  Outcome outcome;
+  std::map<std::string, Written> before = std::exchange(written_, {});
+  if (trigger == Trigger::kTimer) before.clear();
+  for (const pinning::ContainerPlan& one : plan->containers) {
+    if (!HasFolder(one.container)) continue;
+    const Written wanted{one.wanted.split, one.running()};
+    const auto known = before.find(one.container.id);
+    absl::Status status;
+    if (known == before.end() || known->second != wanted) {
+      if (!IsInEffect(one)) continue;
+      status = Write(one);
+    }
+    if (status.ok()) {
+      written_[one.container.id] = wanted;
+    } else if (absl::IsDataLoss(status)) {
+      outcome.warnings.push_back(Message(status));
+    } else {
+      outcome.error.Update(status);
+    }
+  }
+  if (trigger == Trigger::kTimer && plan->complete) outcome.error.Update(Sweep(*plan));
+  outcome.error.Update(Restock(plan->snapshot->ledger.size()));
+  outcome.error = Within("the files under /run/dra-cpu are out of date", outcome.error);
+  return outcome;
+}
+
+absl::Status LiveFiles::Undo(const pinning::NodePlan& idle) {
+  absl::Status status;
+  for (const pinning::ContainerPlan& one : idle.containers) {
+    if (!HasFolder(one.container) || !IsInEffect(one)) continue;
+    if (const absl::Status written = Write(one); !absl::IsDataLoss(written)) status.Update(written);
+  }
+  return status;
+}
+
+absl::Status LiveFiles::Restock(size_t claim_count) {
+  const auto is_short = [&] {
+    const MutexLock lock(mutex_);
+    return spares_.size() < claim_count + kExtraSpares;
+  };
+  while (is_short()) {
+    std::error_code ignored;  // mkdtemp() fails too.
+    create_directories(spare_dir_, ignored);
+    std::string folder = spare_dir_ / "XXXXXX";
+    if (mkdtemp(folder.data()) == nullptr) {
+      return absl::ErrnoToStatus(errno, "cannot make a folder in " + spare_dir_.native());
+    }
+    RETURN_IF_ERROR(SetMode(folder, 0755));
+    const MutexLock lock(mutex_);
+    spares_.push_back(std::move(folder));
+  }
+  return absl::OkStatus();
+}
+
+std::string LiveFiles::TakeFolder() {
+  const MutexLock lock(mutex_);
+  if (spares_.empty()) return "";
+  std::string folder = spares_.back();
+  spares_.pop_back();
+  return folder;
+}
+
+std::filesystem::path LiveFiles::FolderOf(std::string_view container_id) const {
+  std::string name;
+  for (const char c : container_id) {
+    if (absl::ascii_isalnum(c) || c == '-' || c == '_') {
+      name += c;
+    } else {
+      absl::StrAppendFormat(&name, "%%%02X", static_cast<unsigned char>(c));
+    }
+  }
+  return named_dir_ / (name.empty() ? "%" : name);
+}
+
+// A pod may mount a volume of its own there, which is not ours to write in.
+bool LiveFiles::HasFolder(const pinning::Container& container) const {
+  if (container.live_folder.empty()) return false;
+  const auto folder = std::filesystem::path(container.live_folder).lexically_normal();
+  return (folder.parent_path() == spare_dir_ && folder.has_filename()) ||
+         folder == FolderOf(container.id);
+}
+
+// A program that re-pins its threads by the files must find the new CPUs in its cpuset.
+bool LiveFiles::IsInEffect(const pinning::ContainerPlan& plan) const {
+  if (!plan.running()) return true;
+  const absl::StatusOr<CpuSet> cpus = cgroups_.ReadCpus(plan.container.cgroups_path);
+  return cpus.ok() ? *cpus == plan.wanted.resources.cpus : plan.stored_as_wanted();
+}
+
+// Returns DataLoss if the folder is gone: the container would not see a new one.
+absl::Status LiveFiles::Write(const pinning::ContainerPlan& plan) {
+  std::filesystem::path folder = plan.container.live_folder;
+  const std::filesystem::path named = FolderOf(plan.container.id);
+  if (plan.running() && folder != named && Exists(folder)) {
+    std::error_code ignored;  // The rename fails too.
+    create_directories(named_dir_, ignored);
+    RETURN_IF_ERROR(disk_.Rename(folder, named));
+  }
+  if (Exists(named)) {
+    folder = named;
+  } else if (plan.running()) {
+    return absl::DataLossError(absl::StrFormat(
+        "container %s has lost /run/dra-cpu, since %s was removed; restart the container",
+        plan.container.ToString(), named.native()));
+  }
+  RETURN_IF_ERROR(ReplaceCpulist(disk_, folder / "shared-cpuset", plan.wanted.split.shared));
+  RETURN_IF_ERROR(ReplaceCpulist(disk_, folder / "cpuset", plan.wanted.split.exclusive));
+  return SetMode(folder, 0755);
+}
+
+// Forgets the spare folders that are gone, and returns the rest. The lock is not held for the disk.
+std::set<std::string> LiveFiles::CheckSpares() {
+  std::set<std::string> present;
+  {
+    const MutexLock lock(mutex_);
+    present.insert(spares_.begin(), spares_.end());
+  }
+  std::erase_if(present, std::not_fn(Exists));
+  const MutexLock lock(mutex_);
+  std::erase_if(spares_, [&](const std::string& folder) { return !present.contains(folder); });
+  return present;
+}
+
+absl::Status LiveFiles::Sweep(const pinning::NodePlan& plan) {
+  std::set<std::string> owned = CheckSpares();
+  for (const pinning::ContainerPlan& one : plan.containers) {
+    if (!HasFolder(one.container)) continue;
+    owned.insert(spare_dir_ / std::filesystem::path(one.container.live_folder).filename());
+    owned.insert(FolderOf(one.container.id));
+  }
+  absl::Status status = SweepFolder(named_dir_, owned);
+  status.Update(SweepFolder(spare_dir_, owned));
+  return status;
+}
+
+// A folder goes when two sweeps in a row find no owner: the plan may not have a new one yet.
+// Short-lived pods leave thousands, so only their names are kept in memory.
+absl::Status LiveFiles::SweepFolder(const std::filesystem::path& parent,
+                                    const std::set<std::string>& owned) {
+  std::set<std::string>& unowned = unowned_names_[parent];
+  std::set<std::string> doomed = std::exchange(unowned, {});
+  absl::Status status;
+  RETURN_IF_ERROR(VisitFolder(parent, [&](const std::filesystem::directory_entry& entry) {
+    if (owned.contains(entry.path())) return;
+    const std::string name = entry.path().filename();
+    if (doomed.erase(name) == 0) {
+      unowned.insert(name);
+    } else {
+      status.Update(disk_.Remove(entry.path()));
+    }
+  }));
+  return status;
+}
+
+}  // namespace dra_cpu::enforce

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "driver/config/paths.h"
+#include "driver/state/ledger.h"
+#include "topology/machine.h"
+
+namespace dra_cpu::enforce {
+
+struct ReleasedContainer {
+  enum class Outcome {
+    kVerified,  // Its cgroup has every CPU, and the runtime has stored that.
+    kStored,    // The runtime has stored the update, and there is no cgroup to read.
+    kFailed,
+  };
+
+  state::ObjectRef pod;
+  std::string name;
+  CpuSet before;
+  CpuSet after;
+  bool memory_widened = false;
+  Outcome outcome = Outcome::kFailed;
+};
+
+struct Release {
+  CpuSet cpus;                                // What every container is to have.
+  std::vector<ReleasedContainer> containers;  // Those that lacked something.
+  absl::Status error;                         // The first thing that could not be undone.
+};
+
+// Runs every enforcer's undo. That gives each container all CPUs that pods may use, and all memory
+// nodes if the driver narrowed them. No daemon may be running, or it would pin them again.
+absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine,
+                                    std::string own_pod_uid = "");
+
+}  // namespace dra_cpu::enforce

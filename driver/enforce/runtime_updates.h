@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "driver/base/backoff.h"
+#include "driver/base/clock.h"
+#include "driver/base/mutex.h"
+#include "driver/cri/client.h"
+#include "driver/pinning/tracker.h"
+
+namespace dra_cpu::enforce {
+
+// Has the runtime store containers' resources, one CRI call at a time, on a thread of its own. That
+// is what makes a cpuset last: systemd and any later update both put the stored one back. Safe to
+// share between threads, and no method waits for the runtime.
+class RuntimeUpdates {
+ public:
+  struct Need {
+    pinning::Resources resources;
+
+    // Its cgroup is right already, and it is no holder. Each call costs the runtime some 17 ms, so
+    // these leave the pod that caused them time to start, and then go slowly.
+    bool can_wait = false;
+  };
+
+  // `on_attempt` is called after each call, whatever its outcome.
+  RuntimeUpdates(cri::Client& client, pinning::Tracker& tracker, const Clock& clock,
+                 std::function<void()> on_attempt);
+
+  // Replaces what is needed, by container id. A need that outlasts its update is tried again, ever
+  // more slowly.
+  void SetNeeds(const std::map<std::string, Need>& needs);
+
+  // How the last attempt at a current need went; unset before the first has ended.
+  std::optional<absl::Status> LastAttempt(const std::string& id) const;
+
+  std::optional<pinning::Update> in_flight() const;
+
+ private:
+  struct Job {
+    Need need;
+    Time due = kNever;
+    Backoff backoff{std::chrono::milliseconds(400), std::chrono::seconds(60)};
+    std::optional<absl::Status> last_attempt;
+  };
+
+  void Run(const std::stop_token& stop);
+  std::optional<pinning::Update> Begin(Time& next_due);
+  void Finish(const pinning::Update& update, const absl::Status& outcome);
+
+  cri::Client& client_;
+  pinning::Tracker& tracker_;
+  const Clock& clock_;
+  const std::function<void()> on_attempt_;
+
+  Signal needs_set_;
+  std::atomic<bool> needs_changed_ = false;
+  mutable Mutex mutex_;
+  std::map<std::string, Job> jobs_ ABSL_GUARDED_BY(mutex_);
+  std::optional<pinning::Update> in_flight_ ABSL_GUARDED_BY(mutex_);
+  Time rested_at_ ABSL_GUARDED_BY(mutex_);
+
+  std::jthread thread_;
+};
+
+}  // namespace dra_cpu::enforce

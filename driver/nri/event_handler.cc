@@ -1,0 +1,109 @@
+#include "driver/nri/event_handler.h"
+
+#include <utility>
+
+#include "driver/nri/messages.h"
+#include "driver/nri/mounts.h"
+
+namespace dra_cpu::nri {
+
+Role EventHandler::role() {
+  return {.name = "dra-cpu",
+          .index = "10",
+          .events = {REMOVE_POD_SANDBOX, CREATE_CONTAINER, POST_CREATE_CONTAINER, START_CONTAINER,
+                     POST_START_CONTAINER, UPDATE_CONTAINER, POST_UPDATE_CONTAINER, STOP_CONTAINER,
+                     REMOVE_CONTAINER},
+          .synchronize =
+              [this](std::vector<pinning::Container> containers, SynchronizeResponse& response) {
+                tracker_.Synchronize(std::move(containers));
+                AddOthersUpdates(*response.mutable_update());
+              },
+          .handle = std::bind_front(&EventHandler::Handle, this),
+          .answered = hooks_.answered};
+}
+
+std::string EventHandler::Handle(Event event, const EventRequest& request) {
+  using pinning::Phase;
+  if (event != REMOVE_POD_SANDBOX && request.container().id().empty()) return {};
+  pinning::Container container = ReadContainer(request.container());
+  ReadPod(request.pod(), container);
+  const auto advance_to = [&](Phase phase) {
+    container.phase = phase;  // The event is a better witness than the state in the message.
+    tracker_.Advance(std::move(container));
+  };
+  ContainerUpdates response;
+  switch (event) {
+    case CREATE_CONTAINER:
+      return Create(std::move(container), request.container());
+    case POST_CREATE_CONTAINER:
+    case START_CONTAINER:  // Its cgroup exists now, so the loop can correct it before it runs.
+      advance_to(Phase::kCreated);
+      break;
+    case POST_START_CONTAINER:
+      advance_to(Phase::kRunning);
+      break;
+    case UPDATE_CONTAINER:
+      return Resize(std::move(container), request.linux_resources());
+    case POST_UPDATE_CONTAINER:
+      tracker_.Refresh(std::move(container));
+      break;
+    case STOP_CONTAINER:
+      advance_to(Phase::kStopped);
+      AddOthersUpdates(*response.mutable_update());
+      break;
+    case REMOVE_CONTAINER:
+      tracker_.Remove(container.id);
+      break;
+    case REMOVE_POD_SANDBOX:
+      tracker_.RemoveSandbox(request.pod().id());
+      break;
+    default:
+      break;
+  }
+  return response.SerializeAsString();
+}
+
+std::string EventHandler::Create(pinning::Container container, const Container& message) {
+  const pinning::ContainerPlan plan = tracker_.Create(std::move(container), [&] {
+    return HasRoomForFolder(message, pinning::kLiveMountPoint) ? hooks_.take_live_folder() : "";
+  });
+  CreateContainerResponse response;
+  WriteAdjustment(plan, message, *response.mutable_adjust());
+  for (pinning::PodWarning& warning : DecideWarnings(plan, tracker_.policy())) {
+    hooks_.warn_pod(plan.container.pod, std::move(warning));
+  }
+  AdjustClaimMounts(message, plan.held, paths_, *response.mutable_adjust());
+  AddOthersUpdates(*response.mutable_update());
+  return response.SerializeAsString();
+}
+
+// Replying with an update costs the container its swap limit, so that is done only where what was
+// asked for would leave it wrong.
+std::string EventHandler::Resize(pinning::Container container, const LinuxResources& asked) {
+  const std::string id = container.id;
+  tracker_.Advance(container);
+  ContainerUpdates response;
+  if (std::optional<pinning::ContainerPlan> plan = tracker_.PlanOf(id)) {
+    plan->container.stored = Overlay(std::move(container.stored), asked);
+    plan->container.in_doubt = false;
+    if (!plan->stored_as_wanted()) Send({{id, plan->wanted.resources}}, *response.mutable_update());
+  }
+  return response.SerializeAsString();
+}
+
+void EventHandler::AddOthersUpdates(Updates& out) {
+  if (!hooks_.replies_carry_updates()) return;
+  std::vector<pinning::Update> updates;
+  for (const pinning::ContainerPlan& plan : tracker_.Plan().containers) {
+    // CRI-O stalls the node on a reply that names a container which is stopping.
+    if (!plan.running() || plan.terminating() || plan.stored_as_wanted()) continue;
+    updates.push_back({plan.container.id, plan.wanted.resources});
+  }
+  Send(updates, out);
+}
+
+void EventHandler::Send(const std::vector<pinning::Update>& updates, Updates& out) {
+  for (const pinning::Update& sent : WriteUpdates(updates, out)) tracker_.RecordStored(sent);
+}
+
+}  // namespace dra_cpu::nri

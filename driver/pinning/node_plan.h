@@ -1,0 +1,74 @@
+// The wanted state of the node, as a value.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "driver/pinning/assignment.h"
+#include "driver/pinning/container.h"
+#include "driver/pinning/holdings.h"
+#include "driver/state/layout.h"
+#include "driver/state/pod.h"
+
+namespace dra_cpu::pinning {
+
+struct ContainerPlan {
+  Container container;                              // With its mode settled.
+  std::shared_ptr<const state::Pod> pod;            // Null if the daemon cannot read it.
+  std::shared_ptr<const state::Snapshot> snapshot;  // What the grants below point into.
+  Held held;
+  Held undelivered;  // Its pod's spec gives it these, but it lacks their tokens.
+  int64_t request_millis = 0;
+  Assignment wanted;
+
+  bool running() const { return container.phase == Phase::kRunning; }
+  bool terminating() const { return pod && pod->grace_ends; }
+
+  // It was created with a claim that the ledger no longer has.
+  bool lost_claim() const { return container.mode.mixed.has_value() && held.empty(); }
+
+  // Whether the runtime's stored spec needs no update.
+  bool stored_as_wanted() const;
+};
+
+struct NodePlan {
+  std::shared_ptr<const state::Snapshot> snapshot;
+  CpuSet pool;
+  int64_t pool_request_millis = 0;  // The CPU requests of the containers on it.
+
+  // Those that have not stopped. Holders come last, so that in this order the others have left the
+  // CPUs that a holder moves to.
+  std::vector<ContainerPlan> containers;
+  bool complete = false;  // False while the runtime may have containers that are not listed.
+  uint64_t revision = 0;  // Of the tracker's inputs.
+
+  // Prepared claims that no container of their pods names.
+  std::vector<const state::Claim*> unused_claims;
+
+  // The UIDs of the claims that are known to have no container.
+  std::set<std::string> IdleClaims() const;
+};
+
+// Plans against one snapshot. Immutable, so threads share it freely.
+class Planner {
+ public:
+  Planner(std::shared_ptr<const state::Snapshot> snapshot, Policy policy);
+
+  // Costs the same however many other containers there are.
+  ContainerPlan PlanContainer(Container container, const state::Pods& pods) const;
+
+  NodePlan PlanNode(std::vector<Container> containers, const state::Pods& pods) const;
+
+  const Machine& machine() const { return snapshot_->layout->machine; }
+
+ private:
+  const std::shared_ptr<const state::Snapshot> snapshot_;
+  const Policy policy_;
+  const SharedCpus shared_;
+  const GrantIndex grants_;
+};
+
+}  // namespace dra_cpu::pinning

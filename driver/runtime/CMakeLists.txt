@@ -1,1 +1,0 @@
-dra_cpu_library(dra_cpu_runtime dra_cpu_state dra_cpu_nri_proto)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "driver/tuning/mask_enforcer.h"
+
+namespace dra_cpu::tuning {
+
+// The CPUs that take a managed interrupt for other cores too. Only the kernel can move those.
+CpuSet CpusOfSharedInterrupts(const std::filesystem::path& host_root, const Machine& machine);
+
+// Steers each device interrupt, and the default that new ones get.
+class Interrupts : public MaskEnforcer {
+ public:
+  explicit Interrupts(const Host& host) : MaskEnforcer(host, "interrupts") {}
+
+  std::string_view task() const override { return "steering interrupts"; }
+
+ private:
+  std::string_view subject() const override { return "interrupts"; }
+  absl::StatusOr<std::vector<Mask>> List(const Wanted& wanted, Shortfalls& shortfalls) override;
+  absl::Status Set(const std::string& key, const CpuSet& cpus) override;
+};
+
+}  // namespace dra_cpu::tuning

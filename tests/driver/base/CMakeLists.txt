@@ -1,0 +1,1 @@
+dra_cpu_unit_test(base_tests dra_cpu_base)

@@ -1,0 +1,108 @@
+#include "absl/time/time.h"
+#include "tests/test_node/test_node.h"
+
+namespace dra_cpu::testing {
+namespace {
+
+// A node whose NUMA node 1 is full.
+class FullNode : public TestNode {
+ public:
+  FullNode() : TestNode(kTwoSockets, {}, Boot::kLater) {
+    settings.reschedule = true;
+    Must(Start());
+    Launch("holder", {{"cpudevnuma001", 4}});
+  }
+
+  static std::string PathOfPod(const std::string& claim) {
+    return "/api/v1/namespaces/default/pods/" + PodRef(claim).name;
+  }
+
+  // A pod is made at `second`, and is scheduled onto that NUMA node.
+  void Refuse(const std::string& claim, const std::string& controller, int second,
+              const std::string& device = "cpudevnuma001", int cpus = 1) {
+    const state::ObjectRef ref = PodRef(claim);
+    Json pod = {{"status", {{"phase", "Pending"}}}};
+    pod["metadata"] = {{"namespace", ref.name_space},
+                       {"name", ref.name},
+                       {"uid", ref.uid},
+                       {"creationTimestamp", TimeAt(second)}};
+    if (!controller.empty()) {
+      pod["metadata"]["ownerReferences"].push_back({{"uid", controller}, {"controller", true}});
+    }
+    api.Put(PathOfPod(claim), pod);
+    api.SetDeletionTime(TimeAt(second + 1));
+    Allocate(AllocatedClaim(claim, {{device, cpus}}));
+    REQUIRE_FALSE(Prepare(claim).ok());
+  }
+
+  bool IsDeleted(const std::string& claim) const {
+    return api.Count("DELETE " + PathOfPod(claim)) > 0;
+  }
+
+  // Whether the pod goes once `seconds` more have passed.
+  bool IsDeletedAfter(const std::string& claim, int seconds) {
+    clock.Advance(std::chrono::seconds(seconds));
+    return Eventually([&] { return IsDeleted(claim); }, std::chrono::seconds(2));
+  }
+
+ private:
+  static std::string TimeAt(int second) {
+    return absl::FormatTime("%FT%TZ", absl::FromUnixSeconds(1'800'000'000 + second),
+                            absl::UTCTimeZone());
+  }
+};
+
+TEST_CASE("Pods for which there is no room are marked and deleted, all in one round") {
+  FullNode node;
+  for (const char* claim : {"a", "b", "c", "d"}) node.Refuse(claim, "deployment", 0);
+  for (const char* claim : {"a", "b", "c", "d"}) {
+    CHECK(Eventually([&] { return node.IsDeleted(claim); }));
+    CHECK(node.api.Count("PATCH " + FullNode::PathOfPod(claim) + "/status") == 1);
+  }
+  node.ExpectEvent("a", "CPUsDoubleBooked");
+
+  // Kubernetes clears the condition once it is two minutes old.
+  absl::Time marked;
+  REQUIRE(
+      absl::ParseTime(absl::RFC3339_sec,
+                      TextAt(node.api.LastPatch()["status"]["conditions"][0], "lastTransitionTime"),
+                      &marked, nullptr));
+  CHECK(absl::FromChrono(node.clock.WallTime()) - marked < absl::Minutes(2));
+}
+
+TEST_CASE("Each replacement that is refused too waits longer, and other controllers do not") {
+  FullNode node;
+  node.Refuse("first", "looping", 0);
+  REQUIRE(node.IsDeletedAfter("first", 1));
+  node.Refuse("second", "looping", 10);
+  REQUIRE(node.IsDeletedAfter("second", 5));
+  node.Refuse("third", "looping", 20);
+  REQUIRE(node.IsDeletedAfter("third", 30));
+  node.Refuse("fourth", "looping", 60);
+  node.Refuse("bystander", "another", 60);
+  CHECK(node.IsDeletedAfter("bystander", 100));
+  CHECK_FALSE(node.IsDeleted("fourth"));
+  CHECK(node.IsDeletedAfter("fourth", 80));
+}
+
+TEST_CASE("A controller whose replacements ran does not wait longer the next time") {
+  FullNode node;
+  for (const int second : {0, 600, 1200, 1800, 2400}) {
+    const std::string claim = "at-" + std::to_string(second);
+    node.Refuse(claim, "job", second);
+    REQUIRE(node.IsDeletedAfter(claim, 1));
+  }
+}
+
+TEST_CASE("A pod stays if nothing would replace it, or if waiting cannot help its claim") {
+  FullNode node;
+  node.Refuse("bare", "", 0);
+  node.Refuse("invalid", "one", 0, "cpudev003");
+  node.Refuse("witness", "two", 0);
+  REQUIRE(node.IsDeletedAfter("witness", 3600));
+  CHECK_FALSE(node.IsDeleted("bare"));
+  CHECK_FALSE(node.IsDeleted("invalid"));
+}
+
+}  // namespace
+}  // namespace dra_cpu::testing

@@ -1,0 +1,71 @@
+#include "tests/driver/enforce/pinned_node.h"
+
+namespace dra_cpu::testing {
+
+SCENARIO("Containers of reserved namespaces run on the reserved CPUs, unless they have a claim") {
+  PinnedNode node({.config = {.reserved_cpus = {0, 1}, .reserved_namespaces = {"default"}}});
+  node.Prepare(ClaimOf("db", "4"));
+  node.Run({.id = "system"});
+  node.Run({.id = "tenant", .pod = {.name_space = "team", .uid = "other"}});
+  node.Run(HolderOf("db", "holder"));
+  CHECK(node.runtime.CpusOf("system") == Cpus("0-1"));
+  CHECK(node.runtime.CpusOf("tenant") == Cpus("2-3,5-7"));
+  CHECK(node.runtime.CpusOf("holder") == Cpus("4"));
+
+  node.SetOffline({0, 1});
+  CHECK(node.Reaches("system", "2-3,5-7"));
+}
+
+SCENARIO("In a reserved namespace too, a container keeps the reserved CPUs that it is made with") {
+  PinnedNode node({.config = {.reserved_cpus = {0, 1}, .reserved_namespaces = {"default"}}});
+  node.Run({.id = "system", .cpus = "1"});
+  CHECK(node.runtime.CpusOf("system") == Cpus("1"));
+  node.RestartDriver();
+  node.Prepare(ClaimOf("db", "4"));
+  CHECK(node.runtime.CpusOf("system") == Cpus("1"));
+}
+
+SCENARIO("A container keeps the reserved CPUs that it arrives with, and no others") {
+  PinnedNode node({.config = {.reserved_cpus = {0, 1}}});
+  const bool daemon_is_away = GENERATE(false, true);
+  if (daemon_is_away) node.StopDriver();
+  node.Run({.id = "inside", .cpus = "1"});
+  node.Run({.id = "astride", .cpus = "1-2"});
+  node.RestartDriver();
+  node.Prepare(ClaimOf("db", "4"));
+  CHECK(node.Reaches("astride", "2-3,5-7"));
+  CHECK(node.runtime.CpusOf("inside") == Cpus("1"));
+}
+
+SCENARIO("The pool's requests count what runs on it, beyond any claim") {
+  PinnedNode node({.config = {.reserved_cpus = {0}, .reserved_namespaces = {"kube-system"}}});
+  node.Prepare(ClaimOf("db", "4-5"));
+  node.Run({.id = "plain", .pod = {.uid = "a"}, .request_millis = 250});
+  node.Run(
+      {.id = "system", .pod = {.name_space = "kube-system", .uid = "b"}, .request_millis = 1000});
+  node.Run(HolderOf("db", "exclusive", 2000));
+  node.Run(HolderOf("db", "mixed", 2500));
+  CHECK(node.Describe().pool_request_millis == 750);
+
+  node.SetPod({.ref = {"default", "pod", "a"}, .request_millis = 3000});
+  CHECK(node.Describe().pool_request_millis == 3500);
+}
+
+SCENARIO("An init container borrows as many CPUs of its automatic claims as it requests") {
+  const auto [entry, cpus] =
+      GENERATE(table<std::string, std::string>({{"dra-cpu-auto-0-4", "4-5"}, {"own", "4-7"}}));
+  PinnedNode node;
+  state::Claim claim = ClaimOf("db", "4-7");
+  claim.pod_claim_name = entry;
+  node.Prepare(claim);
+  node.SetPod({.ref = {"default", "pod", "pod-uid"},
+               .containers = {{"init", {.request_millis = 2000, .runs_first = true}},
+                              {"app", {.request_millis = 4000}}}});
+  node.Run(HolderOf("db", "init"));
+  node.Run(HolderOf("db", "app"));
+  CHECK(node.runtime.CpusOf("init") == Cpus(cpus));
+  CHECK(node.runtime.Inspect("init").env.at("DRA_CPUSET") == cpus);
+  CHECK(node.runtime.CpusOf("app") == Cpus("4-7"));
+}
+
+}  // namespace dra_cpu::testing

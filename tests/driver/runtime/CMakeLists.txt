@@ -1,1 +1,0 @@
-dra_cpu_unit_test(runtime_tests dra_cpu_runtime dra_cpu_fake_runtime)
