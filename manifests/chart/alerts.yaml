@@ -9,13 +9,39 @@ groups:
     annotations:
       summary: dra-cpu does not answer on {{ $labels.node }}.
       description: Pods with CPU claims cannot start or finish there. Read the daemon's log.
+  # A daemon whose pod is gone is no longer a target. kube-state-metrics, if it runs, tells which nodes left.
+  - alert: DraCpuVanished
+    expr: >
+      group by (node) (last_over_time(up{job="dra-cpu"}[6h]))
+        unless on (node) up{job="dra-cpu"}
+        unless on (node) (last_over_time(kube_node_info[6h]) unless on (node) kube_node_info)
+    for: 10m
+    labels: {severity: critical}
+    annotations:
+      summary: dra-cpu no longer has a pod on {{ $labels.node }}.
+      description: Unless the node has left, check its labels and taints against the DaemonSet.
+  # With `pinning: off` the daemon is ready without a connection.
   - alert: DraCpuRuntimeDisconnected
-    expr: dra_cpu_nri_connected == 0
+    expr: dra_cpu_nri_connected == 0 and dra_cpu_ready == 0
     for: 2m
     labels: {severity: critical}
     annotations:
       summary: dra-cpu has lost the container runtime on {{ $labels.node }}.
       description: New containers can run on claimed CPUs. Run `dra-cpu doctor` in the daemon's pod.
+  - alert: DraCpuNotExclusive
+    expr: dra_cpu_exclusivity_violations > 0
+    for: 1m
+    labels: {severity: critical}
+    annotations:
+      summary: Containers on {{ $labels.node }} do not have their claims' CPUs to themselves.
+      description: Run `dra-cpu doctor` in the daemon's pod. It names them, and the cause.
+  - alert: DraCpuPoolStarved
+    expr: dra_cpu_pool_requested_cpus > dra_cpu_pool_cpus
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: The shared pool on {{ $labels.node }} has fewer CPUs than its containers request.
+      description: Look for the Event CPURequestBelowClaim, or set uncoveredClaims to refuse.
   - alert: DraCpuNotReady
     expr: dra_cpu_ready == 0
     for: 10m

@@ -17,17 +17,25 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "dra-cpu.daemonLabels" -}}
 {{ include "dra-cpu.releaseLabels" . }}
 app.kubernetes.io/component: daemon
+{{- with .Pool }}
+dra.cpu/pool: {{ quote . }}
+{{- end }}
 {{- end }}
 
-{{- define "dra-cpu.labels" -}}
+{{- define "dra-cpu.chartLabels" -}}
 {{ include "dra-cpu.releaseLabels" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- end }}
 
+{{/* The chart's own labels win over commonLabels, since selectors and Helm rely on them. */}}
+{{- define "dra-cpu.labels" -}}
+{{ merge (include "dra-cpu.chartLabels" . | fromYaml) (.Values.commonLabels | default dict) | toYaml }}
+{{- end }}
+
 {{- define "dra-cpu.metadata" -}}
-name: {{ include "dra-cpu.fullname" . }}
+name: {{ include "dra-cpu.fullname" . }}{{ with .Pool }}-{{ . }}{{ end }}
 namespace: {{ .Release.Namespace }}
 labels: {{- include "dra-cpu.labels" . | nindent 2 }}
 {{- end }}

@@ -1,8 +1,41 @@
+{{/* `helm upgrade --reuse-values` knows no default that is newer than the installed release. */}}
+{{- define "dra-cpu.criSocket" -}}
+{{ .Values.criSocket | default "/run/containerd/containerd.sock" | clean }}
+{{- end }}
+
+{{/* Not empty if the daemon may delete a pod for which it has no room. */}}
+{{- define "dra-cpu.reschedules" -}}
+{{- if ne (toString (.Values.reschedule).enabled) "false" }}true{{ end }}
+{{- end }}
+
+{{/* Not empty if the daemon may change the host's settings, and if it may move kernel threads. */}}
+{{- define "dra-cpu.tunes" -}}
+{{- if eq (toString (.Values.tuning).enabled) "true" }}true{{ end }}
+{{- end }}
+
+{{- define "dra-cpu.tunesKernelThreads" -}}
+{{- if eq (toString (.Values.tuning).kernelThreads) "true" }}
+{{- include "dra-cpu.tunes" . | required "tuning.kernelThreads needs tuning.enabled=true. Set both, or neither" }}
+{{- end }}
+{{- end }}
+
+{{/*
+Each pod carries its own configuration, so a bad one cannot reach a daemon that works. None may get
+an automatic claim, which only it could prepare.
+*/}}
+{{- define "dra-cpu.podAnnotations" -}}
+{{ merge (dict "dra.cpu/config" (include "dra-cpu.config" .) "dra.cpu/exclusive" "false") (.Values.podAnnotations | default dict) | toYaml }}
+{{- end }}
+
 {{/* What the daemon's pods and those that run `dra-cpu release` have in common. */}}
 {{- define "dra-cpu.podSpec" -}}
 {{- $root := clean .Values.kubeletRootDir -}}
+serviceAccountName: {{ include "dra-cpu.fullname" . }}
 priorityClassName: {{ .Values.priorityClassName | quote }}
 hostNetwork: {{ .Values.hostNetwork }}
+{{- if include "dra-cpu.tunesKernelThreads" . }}
+hostPID: true
+{{- end }}
 enableServiceLinks: false
 imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
 tolerations: {{ toJson .Values.tolerations }}
@@ -15,7 +48,9 @@ securityContext:
   {{- end }}
 volumes:
 - name: config
-  configMap: {name: {{ include "dra-cpu.fullname" . }}}
+  downwardAPI:
+    items:
+    - {path: config.yaml, fieldRef: {fieldPath: "metadata.annotations['dra.cpu/config']"}}
 - name: plugin
   hostPath: {path: {{ printf "%s/plugins/dra.cpu" $root | quote }}, type: DirectoryOrCreate}
 - name: registry
@@ -27,15 +62,30 @@ volumes:
 {{- if include "dra-cpu.pins" . }}
 - name: nri  # The folder, because the runtime makes a new socket when it restarts.
   hostPath: {path: {{ dir .Values.nriSocket | quote }}, type: DirectoryOrCreate}
+- name: cri
+  hostPath: {path: {{ include "dra-cpu.criSocket" . | dir | quote }}, type: DirectoryOrCreate}
 {{- end }}
 - name: sys
   hostPath: {path: /sys, type: Directory}
-- name: cgroups  # Before containerd 2.0, the mounts below a read-only one stay writable.
+- name: cgroups
   hostPath: {path: /sys/fs/cgroup, type: Directory}
 - name: proc-driver  # Where a GPU's driver says which NUMA nodes are its memory.
   hostPath: {path: /proc/driver, type: Directory}
 - name: iomem  # A second sign of GPU memory, for when the first is unreadable.
   hostPath: {path: /proc/iomem, type: File}
+{{- if include "dra-cpu.tunes" . }}
+- name: interrupts
+  hostPath: {path: /proc/irq, type: Directory}
+- name: workqueues
+  hostPath: {path: /sys/devices/virtual/workqueue, type: Directory}
+- name: cpus
+  hostPath: {path: /sys/devices/system/cpu, type: Directory}
+- name: run  # All of it, because irqbalance makes a new folder when it restarts.
+  hostPath: {path: /run, type: Directory}
+{{- end }}
+{{- range .Values.extraVolumes }}
+- {{ toJson . }}
+{{- end }}
 {{- end }}
 
 {{- define "dra-cpu.container" -}}
@@ -44,21 +94,39 @@ volumes:
 {{- /* A values file gives a number as a float, which would print as 2.0261225e+07. */ -}}
 {{- if kindIs "float64" $tag }}{{ $tag = int64 $tag }}{{ end -}}
 name: dra-cpu
-image: {{ printf "%s:%v" .Values.image.repository $tag | quote }}
+image: {{ printf "%s%s" .Values.image.repository (.Values.image.digest | empty | ternary (printf ":%v" $tag) (printf "@%s" .Values.image.digest)) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 # Every command reads these, so `kubectl exec ... dra-cpu status` needs no flags.
 env:
 - name: NODE_NAME
   valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+- name: DRA_CPU_POD_UID
+  valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+{{- if include "dra-cpu.reschedules" . }}
+- {name: DRA_CPU_RESCHEDULE, value: "true"}
+{{- end }}
+{{- if include "dra-cpu.tunes" . }}
+- {name: DRA_CPU_TUNING, value: "true"}
+{{- end }}
+{{- if include "dra-cpu.tunesKernelThreads" . }}
+- {name: DRA_CPU_TUNE_KERNEL_THREADS, value: "true"}
+{{- end }}
 - {name: DRA_CPU_CONFIG, value: /etc/dra-cpu/config.yaml}
 - {name: DRA_CPU_HOST_ROOT, value: /host}
 - {name: DRA_CPU_KUBELET_ROOT_DIR, value: {{ quote $root }}}
 - {name: DRA_CPU_NRI_SOCKET, value: {{ printf "/var/run/nri/%s" (base .Values.nriSocket) | quote }}}
+- {name: DRA_CPU_CRI_SOCKET, value: {{ print "/host" (include "dra-cpu.criSocket" .) | quote }}}
+{{- range .Values.extraEnv }}
+{{- if regexMatch "^(NODE_NAME|DRA_CPU_.*)$" .name }}
+{{- fail (printf "extraEnv: the chart sets %s from its other values, so use those" .name) }}
+{{- end }}
+- {{ toJson . }}
+{{- end }}
 resources: {{ toJson .Values.resources }}
 securityContext:
   allowPrivilegeEscalation: false
-  capabilities: {drop: [ALL]}
+  capabilities: {drop: [ALL]{{ if include "dra-cpu.tunesKernelThreads" . }}, add: [SYS_NICE]{{ end }}}
   readOnlyRootFilesystem: true
 volumeMounts:
 - {name: config, mountPath: /etc/dra-cpu, readOnly: true}
@@ -69,9 +137,24 @@ volumeMounts:
 - {name: cdi, mountPath: /var/run/cdi}
 {{- if include "dra-cpu.pins" . }}
 - {name: nri, mountPath: /var/run/nri, readOnly: true}
+- {name: cri, mountPath: {{ print "/host" (include "dra-cpu.criSocket" . | dir) | quote }}, readOnly: true}
 {{- end }}
 - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
+{{- if include "dra-cpu.pins" . }}
+- {name: cgroups, mountPath: /host/sys/fs/cgroup}
+{{- else }}
 - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
+{{- end }}
 - {name: proc-driver, mountPath: /host/proc/driver, readOnly: true}
 - {name: iomem, mountPath: /host/proc/iomem, readOnly: true}
+{{- if include "dra-cpu.tunes" . }}
+- {name: interrupts, mountPath: /host/proc/irq}
+- {name: workqueues, mountPath: /host/sys/devices/virtual/workqueue}
+- {name: cpus, mountPath: /host/sys/devices/system/cpu}
+# Without propagation, the pod would keep other pods' mounts under /run alive.
+- {name: run, mountPath: /host/run, readOnly: true, mountPropagation: HostToContainer}
+{{- end }}
+{{- range .Values.extraVolumeMounts }}
+- {{ toJson . }}
+{{- end }}
 {{- end }}

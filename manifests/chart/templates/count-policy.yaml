@@ -13,9 +13,11 @@ spec:
   variables:
   - name: spec
     expression: "has(object.spec.spec) ? object.spec.spec : object.spec"
+  - name: requests  # null, not absent, in a claim that has none
+    expression: dyn(variables.spec.?devices.?requests.orValue([]))
   validations:
   - expression: >
-      variables.spec.?devices.?requests.orValue([]).all(r,
+      variables.requests == null || variables.requests.all(r,
         (has(r.exactly) ? [r.exactly] : r.firstAvailable).all(e,
           e.?count.orValue(1) == 1 || !('.' + e.deviceClassName).endsWith('.dra.cpu')))
     message: Ask for more CPUs with capacity.requests, or with one request per NUMA node or socket, not with count.

@@ -1,4 +1,8 @@
 {{- if not .Values.uninstall.releaseCPUs }}
+{{- $pools := dict }}
+{{- include "dra-cpu.pools" (list . $pools) }}
+{{- range $pools.all }}
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {{- include "dra-cpu.metadata" . | nindent 2 }}
@@ -7,19 +11,19 @@ spec:
     matchLabels: {{- include "dra-cpu.daemonLabels" . | nindent 6 }}
   updateStrategy:
     type: RollingUpdate
-    # A second daemon would wait for the first one's lock, and never become ready.
+    {{- /* On the host's network, two pods cannot have the same port. */}}
+    {{- $surge := hasKey .Values "maxSurge" | ternary .Values.maxSurge "auto" | toString }}
+    {{- if or .Values.hostNetwork (eq $surge "0") }}
     rollingUpdate: {maxSurge: 0, maxUnavailable: {{ .Values.maxUnavailable }}}
+    {{- else }}
+    rollingUpdate: {maxSurge: {{ eq $surge "auto" | ternary .Values.maxUnavailable $surge }}, maxUnavailable: 0}
+    {{- end }}
   template:
     metadata:
       labels:
-        {{- merge (include "dra-cpu.daemonLabels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      annotations:
-        checksum/config: {{ include "dra-cpu.config" . | sha256sum }}
-        {{- with .Values.podAnnotations }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+        {{- merge (include "dra-cpu.daemonLabels" . | fromYaml) (.Values.podLabels | default dict) (.Values.commonLabels | default dict) | toYaml | nindent 8 }}
+      annotations: {{- include "dra-cpu.podAnnotations" . | nindent 8 }}
     spec:
-      serviceAccountName: {{ include "dra-cpu.fullname" . }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       affinity: {{ toJson .Values.affinity }}
       {{- include "dra-cpu.podSpec" . | nindent 6 }}
@@ -34,8 +38,8 @@ spec:
         - -v
         {{- end }}
         {{- range .Values.extraArgs }}
-        {{- if regexMatch "^--(config|host-root|kubelet-root-dir|cdi-dir|nri-socket|bind-address|node-name)(=|$)" . }}
-        {{- fail (printf "extraArgs: %s would disagree with the pod's mounts, probes or node. Use the values driverConfig, kubeletRootDir, cdiDir, nriSocket and healthzPort" .) }}
+        {{- if regexMatch "^--(config|host-root|kubelet-root-dir|cdi-dir|nri-socket|cri-socket|bind-address|node-name)(=|$)" . }}
+        {{- fail (printf "extraArgs: %s would disagree with the pod's mounts, probes or node. Use the values driverConfig, kubeletRootDir, cdiDir, nriSocket, criSocket and healthzPort" .) }}
         {{- end }}
         - {{ quote . }}
         {{- end }}
@@ -50,4 +54,5 @@ spec:
           httpGet: {path: /readyz, port: http}
           periodSeconds: 5
           timeoutSeconds: 5
+{{- end }}
 {{- end }}

@@ -3,6 +3,7 @@
 {{- range list "machine" "socket" "numa" "machine-budget" "group-budget" }}
   {{- $_ := set $classes (printf "%s.dra.cpu" .) . }}
 {{- end }}
+{{- $_ := set $classes "quiet.numa.dra.cpu" "numa" }}
 {{- if .Values.deviceClasses.createDefault }}
   {{- $_ := set $classes "dra.cpu" "numa" }}
 {{- end }}
@@ -19,11 +20,23 @@ metadata:
     dra.cpu/node-local: "true"
     dra.cpu/level: {{ $level }}
 spec:
+  # One selector, since the scheduler converts each device anew for each. Reading a missing attribute
+  # aborts scheduling: dra-driver-cpu's devices have no level, and few have a defaultLevel.
   selectors:
   - cel:
-      expression: device.driver == "dra.cpu"
-  # dra-driver-cpu's devices have no level, and reading a missing attribute aborts scheduling.
-  - cel:
-      expression: device.attributes["dra.cpu"].?level.orValue("{{ eq $name "dra.cpu" | ternary $level "" }}") == "{{ $level }}"
+      {{- if eq $name "dra.cpu" }}
+      # Comparing the two attributes directly would exceed the API server's cost limit.
+      expression: >-
+        device.driver == "dra.cpu" &&
+        device.attributes["dra.cpu"].?level.orValue("numa") == (has(device.attributes["dra.cpu"].defaultLevel) ? "socket" : "numa")
+      {{- else if eq $name "quiet.numa.dra.cpu" }}
+      expression: >-
+        device.driver == "dra.cpu" && device.attributes["dra.cpu"].?level.orValue("") == "numa" &&
+        has(device.attributes["dra.cpu"].quiet)
+  config:
+  - opaque: {driver: dra.cpu, parameters: {cpuConfig: {quiet: true}}}
+      {{- else }}
+      expression: device.driver == "dra.cpu" && device.attributes["dra.cpu"].?level.orValue("") == "{{ $level }}"
+      {{- end }}
 {{- end }}
 {{- end }}

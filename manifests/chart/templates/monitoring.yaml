@@ -2,8 +2,7 @@
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
-metadata: {{- include "dra-cpu.metadata" . | nindent 2 }}
-    {{- with .Values.podMonitor.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+metadata: {{- mergeOverwrite (include "dra-cpu.metadata" . | fromYaml) (dict "labels" (.Values.podMonitor.labels | default dict)) | toYaml | nindent 2 }}
 spec:
   selector:
     matchLabels: {{- include "dra-cpu.daemonLabels" . | nindent 6 }}
@@ -15,19 +14,20 @@ spec:
     - {replacement: dra-cpu, targetLabel: job}
 {{- end }}
 {{- if (.Values.alerts).enabled }}
-{{- $rules := (.Files.Get "alerts.yaml" | fromYaml) }}
-{{- if not (include "dra-cpu.pins" .) }}
-  {{- $group := first $rules.groups }}
-  {{- range $group.rules }}
-    {{- if eq .alert "DraCpuRuntimeDisconnected" }}
-      {{- $_ := set $group "rules" (without $group.rules .) }}
-    {{- end }}
-  {{- end }}
-{{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-metadata: {{- include "dra-cpu.metadata" . | nindent 2 }}
-    {{- with .Values.alerts.labels }}{{ toYaml . | nindent 4 }}{{ end }}
-spec: {{- toYaml $rules | nindent 2 }}
+metadata: {{- mergeOverwrite (include "dra-cpu.metadata" . | fromYaml) (dict "labels" (.Values.alerts.labels | default dict)) | toYaml | nindent 2 }}
+spec: {{- .Files.Get "alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+{{- end }}
+{{- if (.Values.dashboard).enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "dra-cpu.fullname" . }}-dashboard
+  namespace: {{ .Release.Namespace }}
+  labels: {{- mergeOverwrite (include "dra-cpu.labels" . | fromYaml) (.Values.dashboard.labels | default (dict "grafana_dashboard" "1")) | toYaml | nindent 4 }}
+data:
+  dra-cpu.json: {{ .Files.Get "dashboard.json" | quote }}
 {{- end }}

@@ -26,11 +26,23 @@ rules:
   resourceNames: [dra.cpu]
   verbs: ["associated-node:update"]
 - apiGroups: [""]
-  resources: [nodes]
+  resources: [nodes, nodes/configz]  # The second is the kubelet's settings, for `doctor`.
   verbs: [get]
 - apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]  # Each daemon follows the pods of its own node.
+- apiGroups: [""]
   resources: [events]
-  verbs: [create]
+  verbs: [create, update]
+{{- if include "dra-cpu.reschedules" . }}
+# An admission policy confines these two to the Pending pods of the daemon's own node.
+- apiGroups: [""]
+  resources: [pods/status]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [delete]
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,39 +1,43 @@
 {{- if .Values.uninstall.releaseCPUs }}
-{{- /* The nodes of this release's pods: the daemon's or, in a repeated upgrade, these jobs' own. */}}
-{{- $nodes := .Values.uninstall.nodes }}
+{{- $pools := dict }}
+{{- include "dra-cpu.pools" (list . $pools) }}
+{{- /* By node, the pool of this release's pod: the daemon's or, in a repeated upgrade, these jobs' own. */}}
+{{- $nodes := dict }}
 {{- $labels := include "dra-cpu.releaseLabels" . | fromYaml }}
 {{- range (lookup "v1" "Pod" .Release.Namespace "").items }}
   {{- $own := pick (.metadata.labels | default dict) "app.kubernetes.io/name" "app.kubernetes.io/instance" }}
   {{- if and .spec.nodeName (deepEqual $own $labels) }}
-    {{- $nodes = append $nodes .spec.nodeName }}
+    {{- $_ := set $nodes .spec.nodeName (get .metadata.labels "dra.cpu/pool") }}
   {{- end }}
 {{- end }}
+{{- range .Values.uninstall.nodes }}{{ $_ := set $nodes . (get $nodes .) }}{{ end }}
 {{- if not $nodes }}
   {{- fail "uninstall.releaseCPUs: found no node that runs this release. List the nodes in uninstall.nodes" }}
 {{- end }}
-{{- if include "dra-cpu.pins" . }}
-{{- range uniq $nodes }}
+{{- range $node, $name := $nodes }}
+{{- $pool := last $pools.all }}
+{{- range $pools.all }}{{ if eq .Pool $name }}{{ $pool = . }}{{ end }}{{ end }}
+{{- if include "dra-cpu.pins" $pool }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ include "dra-cpu.fullname" $ }}-release-{{ sha256sum . | trunc 9 }}
+  name: {{ include "dra-cpu.fullname" $ }}-release-{{ sha256sum $node | trunc 9 }}
   namespace: {{ $.Release.Namespace }}
   labels: {{- include "dra-cpu.labels" $ | nindent 4 }}
 spec:
   template:
     metadata:
       labels:
-        {{- include "dra-cpu.releaseLabels" $ | nindent 8 }}
-        app.kubernetes.io/component: release
-      annotations: {{ toJson $.Values.podAnnotations }}
+        {{- merge (dict "app.kubernetes.io/component" "release" "dra.cpu/pool" $name) $labels ($.Values.commonLabels | default dict) | toYaml | nindent 8 }}
+      annotations: {{- include "dra-cpu.podAnnotations" $pool | nindent 8 }}
     spec:
-      nodeName: {{ quote . }}
+      nodeName: {{ quote $node }}
       restartPolicy: OnFailure  # It fails for as long as the daemon still runs.
       automountServiceAccountToken: false
-      {{- include "dra-cpu.podSpec" $ | nindent 6 }}
+      {{- include "dra-cpu.podSpec" $pool | nindent 6 }}
       containers:
-      - {{ include "dra-cpu.container" $ | indent 8 | trim }}
+      - {{ include "dra-cpu.container" $pool | indent 8 | trim }}
         args: [release]
 {{- end }}
 {{- end }}
