@@ -1,4 +1,5 @@
 add_subdirectory(harness)
+add_subdirectory(noise)
 add_subdirectory(stand_in_driver)
 
 # Makes the sources in `folder` one test program, which CTest runs in a rig of its own, under the
@@ -20,14 +21,15 @@ function(dra_cpu_cluster_test folder)
   set_tests_properties(${program} PROPERTIES FIXTURES_REQUIRED ${folder})
   set_tests_properties(${folder}_down PROPERTIES FIXTURES_CLEANUP ${folder})
   set_tests_properties(${folder}_up ${program} ${folder}_down PROPERTIES
-    LABELS ${folder} SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 1800)
+    LABELS ${folder} SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 2700)
 endfunction()
 
 dra_cpu_cluster_test(native)
 target_link_libraries(native_cluster_tests PRIVATE dra_cpu_test_node)
-dra_cpu_cluster_test(numa --numa --memoryless 3 --isolated 14-15)
-add_dependencies(numa_cluster_tests stand_in_driver)
+dra_cpu_cluster_test(numa --numa --systemd --kernel trixie --memoryless 3 --isolated 14-15)
+add_dependencies(numa_cluster_tests noise_load stand_in_driver)
 target_compile_definitions(numa_cluster_tests PRIVATE
+  DRA_CPU_NOISE_LOAD="$<TARGET_FILE:noise_load>"
   DRA_CPU_STAND_IN_DRIVER="$<TARGET_FILE:stand_in_driver>")
 
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT DRA_CPU_SANITIZE)

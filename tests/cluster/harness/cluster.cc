@@ -6,7 +6,7 @@
 #include <exception>
 #include <iostream>
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 // Catch2 tells only its listeners whether a test has failed so far.
@@ -86,4 +86,4 @@ void Cluster::PrintDiagnosis() const {
   std::cerr << log.substr(log.size() - std::min(log.size(), kTailBytes));
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -24,7 +24,7 @@
 #include "tests/cluster/harness/wait.h"
 #include "tests/support/checks.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 // One test's use of a rig that has the driver installed. When it goes, it
 //  - checks the node's rules, with the test's pods still there,
@@ -62,4 +62,4 @@ class Cluster : public Namespace {
   int failures_before_;
 };
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

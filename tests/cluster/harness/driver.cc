@@ -1,12 +1,14 @@
 #include "tests/cluster/harness/driver.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
-#include "driver/api/quantity.h"
 #include "driver/base/names.h"
+#include "driver/base/quantity.h"
 #include "tests/cluster/harness/node.h"
 #include "tests/cluster/harness/wait.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 constexpr char kInNamespace[] = "--namespace=kube-system";
@@ -19,7 +21,11 @@ constexpr char kContainer[] = "dra-cpu";
 Json Driver::GetPod() const {
   const Json list = rig_.Get({"pods", kInNamespace, kDaemonPods});
   const Json& pods = At(list, "items");
-  return pods.empty() ? Json() : pods.front();
+  const auto oldest = std::ranges::min_element(pods, {}, [](const Json& pod) {
+    return std::pair(TextAt(pod, "metadata", "deletionTimestamp"),
+                     TextAt(pod, "metadata", "creationTimestamp"));
+  });
+  return oldest == pods.end() ? Json() : *oldest;
 }
 
 std::string Driver::Logs() const {
@@ -38,13 +44,32 @@ Output Driver::Fetch(const std::string& path) const {
                                  TextAt(GetPod(), "metadata", "name"), "/proxy", path)});
 }
 
-// Asks the daemon itself: the pod's condition lags by a probe period, in both directions.
-void Driver::AwaitReady() const {
-  Await("the daemon to be ready", [&] { return Fetch("/readyz").ok(); });
+Output Driver::KubectlAsDaemon(const Words& arguments, const std::string& input) const {
+  const std::string token =
+      rig_.Kubectl({"create", "token", "dra-cpu", kInNamespace, "--bound-object-kind=Pod",
+                    "--bound-object-name=" + TextAt(GetPod(), "metadata", "name")});
+  return rig_.Exec(Words{"kubectl", "--kubeconfig=/dev/null", "--server=https://10.96.0.1",
+                         "--certificate-authority=/run/rig/ca.crt", "--token=" + token} +
+                       arguments,
+                   {.input = input});
 }
 
+// Asks the daemon itself: the pod's condition lags by a probe period, in both directions.
+void Driver::AwaitReady() const {
+  Await("the daemon to be ready", [&] { return Fetch("/readyz").out == "ok\n"; });
+}
+
+void Driver::AwaitRollout() const {
+  rig_.Kubectl({"rollout", "status", kInNamespace, "ds/dra-cpu"});
+  Await("the old daemon to go",
+        [&] { return At(rig_.Get({"pods", kInNamespace, kDaemonPods}), "items").size() == 1; });
+  AwaitReady();
+}
+
+void Driver::DeletePod() const { rig_.Kubectl({"delete", "pods", kInNamespace, kDaemonPods}); }
+
 void Driver::Restart() const {
-  rig_.Kubectl({"delete", "pods", kInNamespace, kDaemonPods});
+  DeletePod();
   AwaitReady();
 }
 
@@ -71,7 +96,7 @@ void Driver::UpgradeWithoutWaiting(const Words& values) {
 
 void Driver::Upgrade(const Words& values) {
   UpgradeWithoutWaiting(values);
-  rig_.Kubectl({"rollout", "status", kInNamespace, "ds/dra-cpu"});
+  AwaitRollout();
 }
 
 Json Driver::Slices() const {
@@ -80,15 +105,17 @@ Json Driver::Slices() const {
             "items");
 }
 
-std::map<std::string, int> Driver::Capacities() const {
+std::map<std::string, int> Driver::Capacities() const { return CapacitiesOf(Slices()); }
+
+std::map<std::string, int> CapacitiesOf(const Json& slices) {
   std::map<std::string, int> capacities;
-  for (const Json& slice : Slices()) {
+  for (const Json& slice : slices) {
     for (const Json& device : At(slice, "spec", "devices")) {
-      const int64_t milli = OrThrow(api::MilliOf(At(device, "capacity", kCpuCapacity, "value")));
+      const int64_t milli = OrThrow(MilliOf(At(device, "capacity", kCpuCapacity, "value")));
       capacities[TextAt(device, "name")] = static_cast<int>(milli / 1000);
     }
   }
   return capacities;
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

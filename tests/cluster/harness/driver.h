@@ -7,13 +7,13 @@
 #include "driver/base/json.h"
 #include "tests/cluster/harness/rig.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 class Driver {
  public:
   explicit Driver(const Rig& rig) : rig_(rig) {}
 
-  // The daemon's pod; null if there is none.
+  // The daemon's pod, and in a rollout the oldest that is not being deleted; null if there is none.
   Json GetPod() const;
 
   // Its log, after that of its previous container.
@@ -25,7 +25,12 @@ class Driver {
   // GETs "/healthz", "/readyz" or "/metrics" through the API server.
   Output Fetch(const std::string& path) const;
 
+  // Runs kubectl with the credentials of the daemon's pod.
+  Output KubectlAsDaemon(const Words& arguments, const std::string& input = "") const;
+
   void AwaitReady() const;
+  void AwaitRollout() const;  // Until the new daemon is the only one, and ready.
+  void DeletePod() const;
 
   // Each returns when a new daemon is ready. Restart deletes the pod; Kill sends SIGKILL.
   void Restart() const;
@@ -48,4 +53,7 @@ class Driver {
   Words values_;
 };
 
-}  // namespace dra_cpu::cluster
+// The dra.cpu/cpu of each device in an array of ResourceSlices, by name.
+std::map<std::string, int> CapacitiesOf(const Json& slices);
+
+}  // namespace dra_cpu::e2e

@@ -9,7 +9,7 @@
 #include "tests/cluster/harness/node.h"
 #include "tests/cluster/harness/wait.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 Namespace::Namespace(const Rig& rig)
     : rig_(rig),
@@ -97,6 +97,16 @@ CpuSet Namespace::CpusOf(const std::string& pod, const std::string& container) c
       Inspect(pod, R"(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/$pid/status)", container)));
 }
 
+CpuSet Namespace::StoredCpusOf(const std::string& pod, const std::string& container) const {
+  const Json info =
+      JsonOf(rig_.Shell("ctr -n k8s.io containers info " + AwaitContainer(pod, container)));
+  return OrThrow(CpuSet::Parse(TextAt(info, "Spec", "linux", "resources", "cpu", "cpus")));
+}
+
+std::string Namespace::Explain(const std::string& pod) const {
+  return rig_.Exec({BuildDir() / "dra-cpu", "explain", pod, "--namespace", name_}).Checked();
+}
+
 std::map<std::string, std::string> Namespace::EnvOf(const std::string& pod,
                                                     const std::string& container) const {
   std::map<std::string, std::string> variables;
@@ -136,4 +146,4 @@ std::string Namespace::AwaitContainer(const std::string& pod, const std::string&
   return id;
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

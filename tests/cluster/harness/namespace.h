@@ -10,7 +10,7 @@
 #include "tests/cluster/harness/rig.h"
 #include "topology/cpu_set.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 class Namespace {
  public:
@@ -53,6 +53,12 @@ class Namespace {
   std::map<std::string, std::string> EnvOf(const std::string& pod,
                                            const std::string& container = "app") const;
 
+  // The cpuset in the runtime's stored spec.
+  CpuSet StoredCpusOf(const std::string& pod, const std::string& container = "app") const;
+
+  // What `dra-cpu explain` prints on a workstation.
+  std::string Explain(const std::string& pod) const;
+
   // CpusOf, once it is `wanted` or patience runs out:
   //   CHECK(cluster.SettledCpus("plain", pool) == pool);
   CpuSet SettledCpus(const std::string& pod, const CpuSet& wanted,
@@ -78,4 +84,4 @@ class Namespace {
   std::string name_;
 };
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

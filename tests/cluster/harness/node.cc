@@ -11,23 +11,27 @@
 #include "driver/state/ledger_format.h"
 #include "tests/cluster/harness/wait.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
-// Sets `cpuset` and `cpu` to the pods' cgroup for each controller, in either version of cgroups.
+// Sets `cpuset` and `cpu` to the pods' cgroup for each controller, under either cgroup driver and
+// in either version of cgroups.
 constexpr char kFindCgroups[] = R"(
-cpuset=/sys/fs/cgroup/$RIG_CGROUP cpu=/sys/fs/cgroup/$RIG_CGROUP effective=cpuset.cpus.effective
+cpuset=/sys/fs/cgroup/kubepods.slice effective=cpuset.cpus.effective
+[ -d "$cpuset" ] || cpuset=/sys/fs/cgroup/$RIG_CGROUP/kubepods
+cpu=$cpuset
 if [ ! -d "$cpuset" ]; then
-  cpuset=/sys/fs/cgroup/cpuset/$RIG_CGROUP cpu=/sys/fs/cgroup/cpu/$RIG_CGROUP
+  cpuset=/sys/fs/cgroup/cpuset/$RIG_CGROUP/kubepods cpu=/sys/fs/cgroup/cpu/$RIG_CGROUP/kubepods
   effective=cpuset.effective_cpus
 fi
 )";
 
-// Prints "NAME:CPULIST" for each cgroup with a process in it. A cgroup can go at any moment.
+// Prints "ID:CPULIST" for each cgroup with a process in it. A cgroup can go at any moment.
 constexpr char kPrintCpusets[] = R"(
-for dir in "$cpuset"/kubepods/pod*/* "$cpuset"/kubepods/*/pod*/*; do
+for dir in "$cpuset"/*/* "$cpuset"/*/*/*; do
+  id=${dir##*[/-]}
   [ -d "$dir" ] && read -r pid <"$dir/cgroup.procs" && read -r cpus <"$dir/$effective" &&
-    echo "${dir##*/}:$cpus"
+    echo "${id%.scope}:$cpus"
 done 2>/dev/null || :
 )";
 
@@ -126,7 +130,7 @@ void Nudge(const Rig& rig, const Json& pod) {
 
 std::string ShellAtContainer(const Rig& rig, const std::string& id, const std::string& script) {
   return rig.Shell(absl::StrCat(kFindCgroups, "id=", id, R"(
-for dir in "$cpuset"/kubepods/pod*/$id "$cpuset"/kubepods/*/pod*/$id; do
+for dir in "$cpuset"/*/*$id* "$cpuset"/*/*/*$id*; do
   [ ! -d "$dir" ] || break
 done
 cpu=$cpu${dir#"$cpuset"} cpuset=$dir pid=
@@ -136,6 +140,10 @@ done <"$dir/cgroup.procs"
 : "${pid:?the container has no process}"
 )",
                                 script));
+}
+
+std::string ShellAtPods(const Rig& rig, const std::string& script) {
+  return rig.Shell(kFindCgroups + script);
 }
 
 CpuSet OnlineCpus(const Rig& rig) { return OrThrow(CpuSet::Parse(rig.Shell(kPrintOnline))); }
@@ -165,4 +173,4 @@ testing::NodeFacts GatherFacts(const Rig& rig) {
   return facts;
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -9,7 +9,7 @@
 #include "tests/invariants/invariants.h"
 #include "topology/cpu_set.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 inline constexpr char kPluginDir[] = "/var/lib/kubelet/plugins/dra.cpu";
 
@@ -23,6 +23,9 @@ void Nudge(const Rig& rig, const Json& pod);
 // to its folders for those cgroup controllers.
 std::string ShellAtContainer(const Rig& rig, const std::string& id, const std::string& script);
 
+// The same for the cgroup that holds all pods, with no $pid.
+std::string ShellAtPods(const Rig& rig, const std::string& script);
+
 CpuSet OnlineCpus(const Rig& rig);
 
 // Empty if the file does not exist.
@@ -31,4 +34,4 @@ state::Ledger ReadLedger(const Rig& rig);
 // The parts are read one after another, so they agree only once the node is at rest.
 testing::NodeFacts GatherFacts(const Rig& rig);
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -4,7 +4,7 @@
 #include "driver/base/names.h"
 #include "tests/cluster/harness/wait.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 Json Patched(Json object, const std::string& patch) {
@@ -106,4 +106,4 @@ Json ToJson(const std::vector<Pod>& pods) {
   return {{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}};
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -9,7 +9,7 @@
 #include "driver/base/json.h"
 #include "tests/cluster/harness/process.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 inline constexpr char kNumaClass[] = "numa.dra.cpu";
 inline constexpr char kSocketClass[] = "socket.dra.cpu";
@@ -63,4 +63,4 @@ Json ToJson(const Claim& claim);
 // A List of the pods and their templates.
 Json ToJson(const std::vector<Pod>& pods);
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

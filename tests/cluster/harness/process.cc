@@ -13,7 +13,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 int Reap(pid_t pid) {
@@ -81,4 +81,4 @@ Output Process::Wait() {
           .err = testing::ReadText(streams_ / "err")};
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -9,7 +9,7 @@
 
 #include "tests/support/temp_dir.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 using Words = std::vector<std::string>;
 using std::chrono::seconds;
@@ -56,4 +56,4 @@ inline Output Run(const Words& command, const RunOptions& options = {}) {
   return Process(command, options).Wait();
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

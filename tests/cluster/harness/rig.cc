@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "tests/cluster/harness/wait.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 constexpr seconds kStartTimeout{900};
@@ -103,4 +103,4 @@ PrivateRig::~PrivateRig() {
   }
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -8,7 +8,7 @@
 #include "driver/base/json.h"
 #include "tests/cluster/harness/process.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 inline constexpr char kNodeName[] = "test-node";
 
@@ -72,4 +72,4 @@ class PrivateRig : public Rig {
   PrivateRig& operator=(const PrivateRig&) = delete;
 };
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

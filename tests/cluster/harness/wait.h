@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 // Long enough for the emulated node on a busy machine. It only bounds a failing test.
 inline constexpr std::chrono::seconds kPatience{120};
@@ -37,4 +37,4 @@ T OrThrow(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

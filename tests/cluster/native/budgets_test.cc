@@ -2,7 +2,7 @@
 #include "absl/strings/str_format.h"
 #include "tests/cluster/native/model_node.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
@@ -86,6 +86,72 @@ TEST_CASE("Claims of every shape pass the budget policy, and are prepared", "[ap
   }
 }
 
+TEST_CASE("A class of the user's own is charged as the level that its name ends in", "[api]") {
+  const auto request_names = [](const std::string& device_class) {
+    const Claim claim{.requests = {{.device_class = device_class}}};
+    const Json stored = JsonOf(
+        Rig::Current().Kubectl({"create", "--dry-run=server", "--output=json", "--filename=-"},
+                               {.input = Dump(ToJson(claim))}));
+    Words names;
+    for (const Json& request : At(stored, "spec", "devices", "requests")) {
+      names.push_back(TextAt(request, "name"));
+    }
+    return names;
+  };
+  // A lone NUMA or socket request comes first, which is cheapest for the scheduler.
+  const Words both = {"cpus", "dra-cpu-budget-machine-0", "dra-cpu-budget-group-0"};
+  CHECK(request_names("fast.numa.dra.cpu") == both);
+  CHECK(request_names("fast.socket.dra.cpu") == both);
+  CHECK(request_names("fast.machine.dra.cpu") == Words{"dra-cpu-budget-machine-0", "cpus"});
+  CHECK(request_names("mynuma.dra.cpu") == Words{"cpus"});
+}
+
+TEST_CASE("A claim that an earlier policy charged can be applied again", "[api]") {
+  Cluster cluster;
+  const Request charge{.name = "dra-cpu-budget-machine-0",
+                       .device_class = "machine-budget.dra.cpu"};
+  const Request own{.name = "own", .device_class = "fast.numa.dra.cpu"};
+  const Request wide{.device_class = kMachineClass};
+  for (const std::vector<Request>& written : {std::vector{wide}, std::vector{wide, own}}) {
+    Claim charged{.name = "of-" + std::to_string(written.size()), .requests = written};
+    charged.requests.insert(charged.requests.begin(), charge);
+    cluster.Create(charged);
+    CHECK_NOTHROW(cluster.Create(Claim{.name = charged.name, .requests = written}));
+  }
+}
+
+TEST_CASE("A claim of eight requests is scheduled, and the next is turned away", "[api]") {
+  Cluster cluster;
+  ModelNode node(cluster.rig(), kSixteenCpus);
+  node.AwaitReady();
+  Claim claim{.name = "eight", .requests = {}};
+  for (int i = 0; i < 8; ++i) claim.requests.push_back({.name = "r" + std::to_string(i)});
+  cluster.Create(claim);
+  CHECK(Consumed(Schedule(cluster, "eight")).at("budgetmachine") == 8);
+
+  claim.name = "too-many";
+  cluster.Create(claim);
+  cluster.Create(ModelPod(claim.name));
+  // A search that ran into the scheduler's timeout would say so instead.
+  CHECK_THAT(cluster.AwaitEvent(claim.name, "FailedScheduling"),
+             Contains("cannot allocate all claims"));
+}
+
+TEST_CASE("A claim or template with no requests is admitted", "[api]") {
+  const Rig rig = Rig::Current();
+  Json objects = {{"apiVersion", "v1"}, {"kind", "List"}};
+  for (const char* spec : {"{}", R"({"devices": {}})", R"({"devices": {"requests": []}})"}) {
+    Json object = ToJson(Claim{});
+    object["spec"] = JsonOf(spec);
+    objects["items"].push_back(object);
+    object["kind"] = "ResourceClaimTemplate";
+    object["spec"] = {{"spec", JsonOf(spec)}};
+    objects["items"].push_back(object);
+  }
+  CHECK_NOTHROW(
+      rig.Kubectl({"create", "--dry-run=server", "--filename=-"}, {.input = Dump(objects)}));
+}
+
 TEST_CASE("A count, which could crash the scheduler, is refused with advice", "[api]") {
   const Claim claim{.requests = {{.patch = R"({"count": 2})"}}};
   CHECK_THAT(Rig::Current()
@@ -96,4 +162,4 @@ TEST_CASE("A count, which could crash the scheduler, is refused with advice", "[
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -7,7 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "tests/cluster/native/model_node.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 // The CPUs of kSixteenCpus that claims can have: all but the floor, CPU 0.
@@ -158,4 +158,4 @@ TEST_CASE("Bursts of pods at every level fill the machine, and never overbook it
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -1,7 +1,9 @@
+#include <yaml-cpp/yaml.h>
+
 #include "tests/cluster/harness/cluster.h"
 #include "tests/support/temp_dir.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
@@ -26,25 +28,97 @@ TEST_CASE("The chart installs the policies that the cluster can take and needs",
   CHECK_THAT(Render({}, "1.35.0").Checked(), !Contains("count.dra.cpu"));
   CHECK_THAT(Render({"--set=budgets.enabled=true"}).err, Contains("--feature-gates"));
   CHECK_THAT(Render({ServingPolicies("v1"), "--set=deviceClasses.create=false"}).Checked(),
-             !Contains("kind: DeviceClass") && !Contains("MutatingAdmission"));
+             !Contains("kind: DeviceClass") && !Contains("MutatingAdmission") &&
+                 !Contains("mistakes.dra.cpu"));
+}
+
+TEST_CASE("The chart takes a digest, more variables, and labels for everything", "[api]") {
+  const std::string digest = "sha256:" + std::string(64, 'a');
+  const std::string text =
+      Render({ServingPolicies("v1"), "--set=image.digest=" + digest,
+              "--set=commonLabels.team=infra,commonLabels.app\\.kubernetes\\.io/name=other",
+              "--set=extraEnv[0].name=TZ,extraEnv[0].value=UTC",
+              "--set=quota.enabled=true,autoClaims.enabled=true,openshift.grantSCC=true",
+              "--set=podMonitor.enabled=true,alerts.enabled=true,dashboard.enabled=true"})
+          .Checked();
+  CHECK_THAT(text, Contains("\"localhost/dra-cpu@" + digest) &&
+                       Contains(R"({"name":"TZ","value":"UTC"})"));
+  const auto check_labels = [](const YAML::Node& object) {
+    CHECK(object["metadata"]["labels"]["team"].as<std::string>("") == "infra");
+    CHECK(object["metadata"]["labels"]["app.kubernetes.io/name"].as<std::string>("") == "dra-cpu");
+  };
+  for (const YAML::Node& object : YAML::LoadAll(text)) {
+    CAPTURE(object["kind"].as<std::string>());
+    check_labels(object);
+    if (object["kind"].as<std::string>() == "DaemonSet") check_labels(object["spec"]["template"]);
+  }
+  CHECK_THAT(Render({"--set=image.digest=abc"}).err, Contains("digest"));
+  CHECK_THAT(Render({"--set=extraEnv[0].name=DRA_CPU_CONFIG"}).err, Contains("its other values"));
 }
 
 TEST_CASE("A class that is left to dra-driver-cpu is not charged to budgets", "[api]") {
-  const std::string charged = R"(["dra.cpu",)";
+  const std::string charged = "^dra[.]cpu$";
   CHECK_THAT(Render({ServingPolicies("v1")}).Checked(), Contains(charged));
   CHECK_THAT(
       Render({ServingPolicies("v1"), "--set=deviceClasses.createDefault=false"}).Checked(),
       !Contains(charged) && !Contains("name: dra.cpu\n") && Contains("name: numa.dra.cpu\n"));
 }
 
+TEST_CASE("With one level the chart turns budgets off, with their policy", "[api]") {
+  const auto render = [](const std::string& values) {
+    return Render({ServingPolicies("v1"), "--set=" + values});
+  };
+  const auto policy = Contains("name: budget.dra.cpu");
+  const auto no_slice = Contains("budgets: false");
+  for (const char* values : {"driverConfig.levels={numa}", "driverConfig.allocator=external",
+                             "driverConfig.budgets=false"}) {
+    CHECK_THAT(render(values).Checked(), !policy && no_slice);
+  }
+  for (const char* values :
+       {"driverConfig.levels={numa,socket}", "driverConfig.levels={numa},budgets.enabled=true"}) {
+    CHECK_THAT(render(values).Checked(), policy && !no_slice);
+  }
+  // Another release's policy still charges the claims for these nodes.
+  CHECK_THAT(render("driverConfig.levels={numa},deviceClasses.create=false").Checked(), !no_slice);
+  CHECK_THAT(render("driverConfig.budgets=false,budgets.enabled=true").err,
+             Contains("Remove one of them"));
+}
+
+TEST_CASE("Pools share the release's policies, and contradictions among them are refused",
+          "[api]") {
+  const auto render = [](const std::string& values) {
+    return Rig::Current().Exec({"helm", "template", "dra-cpu", SourcePath("manifests/chart"),
+                                "--values=-", "--kube-version=1.34.3", ServingPolicies("v1")},
+                               {.input = values});
+  };
+  const std::string one_level =
+      "driverConfig: {levels: [numa]}\npools:\n- {name: a, nodeSelector: {p: a}}\n";
+  CHECK_THAT(render(one_level).Checked(),
+             !Contains("name: budget.dra.cpu") && Contains("name: dra-cpu-a\n"));
+  CHECK_THAT(render(one_level + "- {name: b, driverConfig: {levels: [numa, socket]}}").Checked(),
+             Contains("name: budget.dra.cpu") && !Contains("budgets: false"));
+  const std::map<std::string, std::string> refusals = {
+      {"pools: [{name: a, nodeSelector: {p: a}}, {name: a}]", "a is listed twice"},
+      {"pools: [{name: all}, {name: b, nodeSelector: {p: b}}]", "every node of b also matches all"},
+      {"pools: [{name: a, nodeSelector: {p: a}, driverConfig: {budgets: false}}]", "another pool"},
+      {"pools: [{name: a, driverConfig: {wholecores: true}}]", "did you mean wholeCores?"},
+      {"pools: [{name: a, driverConfig: {placement: tight}}]", "placement"},
+      {"{autoClaims: {enabled: true}, driverConfig: {levels: [numa]}}",
+       "no node would offer machine.dra.cpu"},
+      {"{quota: {enabled: true}, deviceClasses: {create: false}}", "which owns the policies"}};
+  for (const auto& [values, advice] : refusals) CHECK_THAT(render(values).err, Contains(advice));
+  CHECK_THAT(Render({"--set=autoClaims.enabled=true"}).err, Contains("--feature-gates"));
+}
+
 TEST_CASE("Each of dra-driver-cpu's values works, or names its equivalent", "[api]") {
   CHECK_THAT(Render({"--set=args.reservedCPUs=0,args.cpuDeviceMode=grouped,args.groupBy=numanode"})
                  .Checked(),
              Contains("reservedCPUs: 0"));
+  CHECK_THAT(Render({"--set=args.groupBy=socket"}).Checked(), Contains("groupBy: socket"));
   CHECK_THAT(Render({"--set=args.logLevel=6"}).Checked(), Contains("- -v"));
   const std::map<std::string, std::string> refusals = {
       {"args.cpuDeviceMode=individual", "cpuConfig.cpuset"},
-      {"args.groupBy=socket", "socket.dra.cpu"},
+      {"args.groupBy=socket,driverConfig.groupBy=numanode", "one setting"},
       {"driverConfig.groupBy=machine", "machine.dra.cpu"},
       {"args.hostnameOverride=other", "spec.nodeName"},
       {"args.reservedCPUs=0,driverConfig.reservedCPUs=1", "one setting"},
@@ -55,6 +129,27 @@ TEST_CASE("Each of dra-driver-cpu's values works, or names its equivalent", "[ap
   for (const auto& [value, equivalent] : refusals) {
     CHECK_THAT(Render({"--set=" + value}).err, Contains(equivalent));
   }
+}
+
+TEST_CASE("dra-driver-cpu's default values are accepted, and extra volumes are mounted", "[api]") {
+  const std::string objects =
+      Render({"--values", SourcePath("tests/cluster/native/former_chart/values.yaml"),
+              "--set=deviceClass.create=true",
+              R"(--set-json=extraVolumes=[{"name": "x", "emptyDir": {}}])",
+              R"(--set-json=extraVolumeMounts=[{"name": "x", "mountPath": "/extra"}])"})
+          .Checked();
+  CHECK_THAT(objects, Contains(R"("mountPath":"/extra")"));
+  // The server refuses a mount that has no volume.
+  CHECK_NOTHROW(
+      Rig::Current().Kubectl({"apply", "--dry-run=server", "--filename=-"}, {.input = objects}));
+}
+
+TEST_CASE("The SCC is granted on request, to the account that the release jobs use too", "[api]") {
+  CHECK_THAT(Render({}).Checked(), !Contains("system:openshift"));
+  CHECK_THAT(
+      Render({"--set=openshift.grantSCC=true,uninstall.releaseCPUs=true,uninstall.nodes={a}"})
+          .Checked(),
+      Contains("system:openshift:scc:privileged") && Contains("serviceAccountName: dra-cpu"));
 }
 
 TEST_CASE("Values files work as people write them, or say what is wrong", "[api]") {
@@ -68,10 +163,22 @@ TEST_CASE("Values files work as people write them, or say what is wrong", "[api]
   CHECK_THAT(
       render(R"(driverConfig: {wholeCores: "true", pinning: "", allocator: cpumanager})").Checked(),
       Contains(R"(wholeCores: "true")"));
+  CHECK(render("driverConfig: {reservedCPUs: '0, 09-10', sharedCPUs: [8, 11-11]}").ok());
   const std::map<std::string, std::string> refusals = {
       {"driverConfig: {reservedCpus: 1}", "did you mean reservedCPUs?"},
       {"driverConfig: {reservedCPUs: 0 1}", "reservedCPUs"},
       {"driverConfig: {memoryNodes: {2: hbm}}", "soft-reserved"},
+      {"driverConfig: {reservedCPUs: 3-1}", "reservedCPUs: the range 3-1 runs backwards"},
+      {"driverConfig: {sharedCPUs: [0, 10 - 9]}", "sharedCPUs: the range 10 - 9 runs backwards"},
+      {"driverConfig: {reservedCPUs: '0,4-6', sharedCPUs: [1, 6-7]}", "both hold CPU 6"},
+      {"{args: {reservedCPUs: 0}, driverConfig: {sharedCPUs: 0}}", "args.reservedCPUs and"},
+      {"driverConfig: {reservedCPUs: 0-1048576}", "above the highest CPU id"},
+      {"driverConfig: {reservedCPUs: 99999999999999999999999999}", "reservedCPUs"},
+      {"driverConfig: {reservedCPUs: [[0]]}", "reservedCPUs"},
+      {"driverConfig: {sharedCPUs: [0, null]}", "sharedCPUs"},
+      {"driverConfig: {memoryNodes: {2: gpu, '02': cxl}}", "node 2 is listed twice"},
+      {"driverConfig: {memoryNodes: {'2147483648': gpu}}", "not a NUMA node id"},
+      {"driverConfig: {reservedCPUs: '1" + std::string(300'000, ' ') + "'}", "limit of 256 KiB"},
       {"budgets:", "budgets"}};
   for (const auto& [text, advice] : refusals) CHECK_THAT(render(text).err, Contains(advice));
 }
@@ -95,4 +202,4 @@ TEST_CASE("The API server accepts every example", "[api]") {
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

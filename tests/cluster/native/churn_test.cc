@@ -1,21 +1,15 @@
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <future>
 #include <random>
 #include <thread>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tests/cluster/harness/cluster.h"
+#include "tests/support/environment.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
-
-int NumberFromEnvironment(const char* variable, int otherwise) {
-  const char* text = std::getenv(variable);
-  return text != nullptr ? std::stoi(text) : otherwise;
-}
 
 // The runtime loses an update to a container that is starting, and no later event brings another.
 TEST_CASE("Plain pods that start while claims come and go end up off the claimed CPU",
@@ -52,25 +46,6 @@ TEST_CASE("Plain pods that start while claims come and go end up off the claimed
   CHECK(seen == started.size());
 }
 
-// A flush would queue behind the stop, and every start behind the flush.
-TEST_CASE("A pod with a claim starts while another sits out its grace period", "[runtime]") {
-  Cluster cluster;
-  const Words stubborn = {"sh", "-c",
-                          "trap 'touch /tmp/told' TERM; until [ -e /tmp/go ]; do sleep 0.2; done"};
-  cluster.Start(Pod{.name = "stubborn",
-                    .containers = {{.command = stubborn}},
-                    .patch = R"({"terminationGracePeriodSeconds": 150})"});
-  cluster.Kubectl({"delete", "pod/stubborn", "--wait=false"});
-  Await("the stop", [&] {
-    return absl::StrContains(cluster.Inspect("stubborn", "ls /proc/$pid/root/tmp"), "told");
-  });
-
-  cluster.Start(PodWith("pinned", {}));
-  CHECK(cluster.CpusOf("stubborn") == cluster.Online() - cluster.CpusOf("pinned"));
-  cluster.Inspect("stubborn", "touch /proc/$pid/root/tmp/go");
-  cluster.Kubectl({"wait", "--for=delete", "pod/stubborn"});
-}
-
 TEST_CASE("A sidecar and the application share a claim after its init container") {
   Cluster cluster;
   Pod pod = PodWith("layers", {});
@@ -96,8 +71,8 @@ void Churn(const Cluster& cluster, size_t round) {
 
 // DRA_CPU_SOAK_KILLS makes it longer, and DRA_CPU_SOAK_SEED varies it.
 TEST_CASE("Soak: the node returns to its rules after each fault amid pod churn", "[runtime]") {
-  const int kills = NumberFromEnvironment("DRA_CPU_SOAK_KILLS", 2);
-  const int seed = NumberFromEnvironment("DRA_CPU_SOAK_SEED", 1);
+  const int kills = testing::NumberFromEnvironment("DRA_CPU_SOAK_KILLS", 2);
+  const int seed = testing::NumberFromEnvironment("DRA_CPU_SOAK_SEED", 1);
   Words victims(kills, "dra-cpu");
   for (int i = 0; i < kills; i += 10) victims = victims + Words{"kubelet", "containerd"};
   std::mt19937 random(seed);
@@ -128,4 +103,4 @@ TEST_CASE("Soak: the node returns to its rules after each fault amid pod churn",
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -2,9 +2,9 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "tests/cluster/harness/cluster.h"
-#include "tests/cluster/native/debian.h"
+#include "tests/cluster/harness/fetched.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 // Its one file is a static `sleep`.
@@ -46,7 +46,7 @@ TEST_CASE("dra-cpu-exec works in an image with no shell and no C library") {
 
 TEST_CASE("In the DPDK example, testpmd's worker has the exclusive CPU to itself") {
   Cluster cluster;
-  cluster.rig().ImportImage(FromDebian("dpdk-image"));
+  cluster.rig().ImportImage(Fetched("dpdk-image"));
   const std::string example =
       absl::StrReplaceAll(testing::ReadText(SourcePath("manifests/examples/dpdk.yaml")),
                           {{R"("5")", R"("1")"},
@@ -77,4 +77,4 @@ TEST_CASE("In the DPDK example, testpmd's worker has the exclusive CPU to itself
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

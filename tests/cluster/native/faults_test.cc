@@ -2,7 +2,7 @@
 #include "driver/base/names.h"
 #include "tests/cluster/harness/cluster.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 TEST_CASE("The ledger and the CDI specs are each restored from the other") {
@@ -92,4 +92,4 @@ TEST_CASE("While the API server is down, pinning and Unprepare go on") {
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -2,7 +2,7 @@
 
 #include "tests/cluster/harness/cluster.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 TEST_CASE("The facts behind the rules tell a holder from a plain container") {
@@ -31,4 +31,4 @@ TEST_CASE("The facts behind the rules tell a holder from a plain container") {
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

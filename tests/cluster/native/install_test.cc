@@ -1,6 +1,6 @@
 #include "tests/cluster/harness/cluster.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 TEST_CASE("The chart gives a ready daemon that has no privileges") {
@@ -32,15 +32,33 @@ TEST_CASE("Each DeviceClass states its driver and its level", "[api]") {
   for (const Json& device_class : At(classes, "items")) {
     levels[TextAt(device_class, "metadata", "name")] =
         TextAt(device_class, "metadata", "labels", "dra.cpu/level");
-    CHECK(TextAt(At(device_class, "spec", "selectors").at(0), "cel", "expression") ==
-          R"(device.driver == "dra.cpu")");
+    const Json& selectors = At(device_class, "spec", "selectors");
+    REQUIRE(selectors.size() == 1);  // The scheduler pays for each.
+    CHECK_THAT(TextAt(selectors[0], "cel", "expression"),
+               Catch::StartsWith(R"(device.driver == "dra.cpu" && )"));
   }
   CHECK(levels == decltype(levels){{"dra.cpu", "numa"},
                                    {"numa.dra.cpu", "numa"},
+                                   {"quiet.numa.dra.cpu", "numa"},
                                    {"socket.dra.cpu", "socket"},
                                    {"machine.dra.cpu", "machine"},
                                    {"group-budget.dra.cpu", "group-budget"},
                                    {"machine-budget.dra.cpu", "machine-budget"}});
+}
+
+TEST_CASE(
+    "Without tuning the daemon has no way to the host's settings, and a quiet claim says so") {
+  Cluster cluster;
+  const Json pod = cluster.driver().GetPod();
+  CHECK_THAT(Dump(At(pod, "spec")),
+             !Catch::Contains("/proc/irq") && !Catch::Contains(R"("/run")") &&
+                 !Catch::Contains("hostPID") && !Catch::Contains("SYS_NICE"));
+  cluster.Create({PodWith("by-class", {.device_class = "quiet.numa.dra.cpu"}),
+                  PodWith("by-parameter", {.parameters = R"({"quiet": true})"})});
+  cluster.AwaitEvent("by-class", "FailedScheduling");
+  CHECK_THAT(cluster.Explain("by-class"), Catch::Contains("tuning.enabled=true"));
+  cluster.AwaitEvent("by-parameter", "set the chart's tuning.enabled=true");
+  CHECK(cluster.Ledger().empty());
 }
 
 TEST_CASE("Releasing before an uninstall gives running containers all CPUs back") {
@@ -62,4 +80,4 @@ TEST_CASE("Releasing before an uninstall gives running containers all CPUs back"
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

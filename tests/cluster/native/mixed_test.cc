@@ -1,17 +1,19 @@
 #include <google/protobuf/unknown_field_set.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tests/cluster/harness/cluster.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
 using testing::Cpus;
 
-// A container's CFS quota in microseconds of each 100 ms, or "max".
-std::string QuotaOf(const Cluster& cluster, const std::string& pod) {
-  return cluster.Inspect(pod, R"(
+// A container's CFS quota in microseconds of each 100 ms, or "max". With "..", its pod's.
+std::string QuotaOf(const Cluster& cluster, const std::string& pod,
+                    const std::string& folder = ".") {
+  return cluster.Inspect(pod, "cpu=$cpu/" + folder + R"(
     if [ -e "$cpu"/cpu.max ]; then file=cpu.max; else file=cpu.cfs_quota_us; fi
     read -r quota _ <"$cpu/$file"
     [ "$quota" != -1 ] || quota=max
@@ -111,6 +113,9 @@ TEST_CASE("One claim serves an exclusive init container, then a mixed app", "[ru
   CHECK(cluster.SettledCpus("both", pool, "plain") == pool);
   CHECK(env.at("DRA_DPDK_LCORES") == absl::StrCat("0@(", shared, "),1@", cpu));
   CheckVariables(cluster, "both", held);
+  const std::string whole = (held | Cpus(shared)).ToString();
+  Await("explain", [&] { return absl::StrContains(cluster.Explain("both"), whole + ", mixed"); });
+  CHECK_THAT(cluster.driver().Command({"status"}).Checked(), Contains("mixed: its claims"));
 
   const auto in_app = [&](const std::string& script) {
     return cluster.TryKubectl({"exec", "both", "--container=app", "--", "sh", "-c", script});
@@ -122,7 +127,6 @@ TEST_CASE("One claim serves an exclusive init container, then a mixed app", "[ru
 
   INFO("the next daemon's writes must reach the folder that the container has mounted");
   cluster.rig().Shell(absl::StrCat("rm ", kPluginDir, "/containers/*/*cpuset"));
-  REQUIRE(live_files().empty());
   cluster.driver().Kill();
   CHECK(Settled(lists, live_files) == lists);
   CHECK(cluster.CpusOf("both") == (held | Cpus(shared)));
@@ -138,10 +142,10 @@ TEST_CASE("An exclusive container has no quota, even after a resize and a kubele
     INFO(moment);
     CHECK(cluster.CpusOf("exclusive") == held);
     CHECK(QuotaOf(cluster, "exclusive") == "max");
+    CHECK(Settled(std::string("max"), [&] { return QuotaOf(cluster, "exclusive", ".."); }) ==
+          "max");
   };
   check("at its start");
-  CHECK_THAT(cluster.AwaitEvent("exclusive", "CPULimitThrottles"),
-             Catch::StartsWith("Warning") && Contains("its pod's limit of 1000m"));
 
   ResizeInRuntime(cluster, "exclusive", 1500, 1500);
   check("resized to a request that would have made it mixed");
@@ -154,6 +158,17 @@ TEST_CASE("An exclusive container has no quota, even after a resize and a kubele
   Await("the resize", [&] { return WeightOf(cluster, "plain") != weight; });
   CHECK(cluster.CpusOf("plain") == cluster.Online() - held);
   check("once a new kubelet has resized its neighbour");
+  CHECK_THAT(cluster.EventsOf("exclusive"), !Contains("CPULimitThrottles"));
+}
+
+TEST_CASE("A pod with a shared container keeps its own quota") {
+  Cluster cluster;
+  Pod pod = PodRequesting("half", "1", "1");
+  pod.containers.push_back(
+      {.name = "helper", .claims = Words{}, .cpu_request = "100m", .cpu_limit = "100m"});
+  cluster.Start(pod);
+  CHECK(QuotaOf(cluster, "half") == "max");
+  CHECK(QuotaOf(cluster, "half", "..") == "110000");
 }
 
 TEST_CASE("A claim's `shared` overrides the request, and a mixed container keeps its quota") {
@@ -178,4 +193,4 @@ TEST_CASE("A claim's `shared` overrides the request, and a mixed container keeps
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

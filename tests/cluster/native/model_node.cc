@@ -3,10 +3,11 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "driver/api/quantity.h"
+#include "driver/base/quantity.h"
 #include "driver/state/ledger_format.h"
+#include "tests/cluster/harness/driver.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 state::ObjectRef RefOf(const Json& object) {
@@ -35,12 +36,13 @@ ModelNode::ModelNode(const Rig& rig, const testing::Shape& shape, const std::str
   // Budgets count on claims that move, and nothing moves with `pinning: off`.
   runtime_.emplace(testing::FakeRuntimeOptions{paths_.nri_socket, machine.online});
   Register();
-  daemon_.emplace(rig.Inside({BuildDir() / "dra-cpu", "run", "--node-name", kModelNodeName,
-                              "--config", testing::WriteText(root_ / "config.yaml", config),
-                              "--host-root", paths_.host_root, "--kubelet-root-dir",
-                              paths_.kubelet_root, "--cdi-dir", paths_.cdi_dir, "--nri-socket",
-                              paths_.nri_socket, "--bind-address", "127.0.0.1:" + port_}),
-                  RunOptions{.timeout = seconds(1800)});
+  daemon_.emplace(
+      rig.Inside({BuildDir() / "dra-cpu", "run", "--node-name", kModelNodeName, "--config",
+                  testing::WriteText(root_ / "config.yaml", config), "--host-root",
+                  paths_.host_root, "--kubelet-root-dir", paths_.kubelet_root, "--cdi-dir",
+                  paths_.cdi_dir, "--nri-socket", paths_.nri_socket, "--cri-socket",
+                  root_ / "cri.sock", "--bind-address", "127.0.0.1:" + port_}),
+      RunOptions{.timeout = seconds(1800)});
   if (!testing::Eventually([&] { return std::filesystem::exists(paths_.report_socket()); })) {
     throw std::runtime_error("the model node's daemon did not start:\n" + Logs());
   }
@@ -77,6 +79,8 @@ std::string ModelNode::Fetch(const std::string& path) const {
 
 Json ModelNode::Slices() const { return At(rig_.Get({"resourceslices", OnModelNode()}), "items"); }
 
+std::map<std::string, int> ModelNode::Capacities() const { return CapacitiesOf(Slices()); }
+
 absl::StatusOr<CpuSet> ModelNode::Prepare(const Json& claim) {
   const state::ObjectRef ref = RefOf(claim);
   const testing::PrepareResult result = kubelet_->Prepare({ref}).at(ref.uid);
@@ -102,10 +106,10 @@ std::map<std::string, int> Consumed(const Json& claim) {
   std::map<std::string, int> consumed;
   for (const Json& result : At(claim, "status", "allocation", "devices", "results")) {
     if (TextAt(result, "driver") != kDriverName) continue;
-    const int64_t milli = OrThrow(api::MilliOf(At(result, "consumedCapacity", kCpuCapacity)));
+    const int64_t milli = OrThrow(MilliOf(At(result, "consumedCapacity", kCpuCapacity)));
     consumed[TextAt(result, "device")] += static_cast<int>(milli / 1000);
   }
   return consumed;
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -11,7 +11,7 @@
 #include "tests/support/machines.h"
 #include "tests/test_node/fake_kubelet.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 inline constexpr char kModelNodeName[] = "model-node";
 
@@ -38,6 +38,7 @@ class ModelNode {
   std::string Fetch(const std::string& path) const;
   std::string Logs() const { return daemon_->Printed(); }
   Json Slices() const;
+  std::map<std::string, int> Capacities() const;  // By device.
 
   // As the kubelet would, for an allocated ResourceClaim. Prepare returns the granted CPUs.
   absl::StatusOr<CpuSet> Prepare(const Json& claim);
@@ -62,4 +63,4 @@ Json Schedule(const Namespace& space, const std::string& name);
 // The CPUs that a claim was allocated, by device. Budgets are included.
 std::map<std::string, int> Consumed(const Json& claim);
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

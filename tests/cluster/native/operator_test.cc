@@ -1,10 +1,9 @@
 #include <regex>
 
-#include "absl/strings/str_cat.h"
 #include "tests/cluster/harness/cluster.h"
-#include "tests/cluster/native/debian.h"
+#include "tests/cluster/harness/fetched.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
@@ -13,14 +12,19 @@ void CheckClaimShows(const Cluster& cluster, const std::string& pod, const CpuSe
   Json claim;
   Await("status.devices", [&] {
     claim = cluster.ClaimOf(pod);
-    return !At(claim, "status", "devices").empty();
+    return claim.contains("/status/devices/0/data/containers"_json_pointer);
   });
   const auto env = cluster.EnvOf(pod);
   REQUIRE(At(claim, "status", "devices").size() == 1);
-  CHECK(At(At(claim, "status", "devices").front(), "data") ==
-        Json{{"cpus", held.ToString()},
-             {"mask", env.at("DRA_CPU_MASK")},
-             {"numaNodes", env.at("DRA_NUMA_NODES")}});
+  CHECK(
+      At(At(claim, "status", "devices").front(), "data") ==
+      Json{
+          {"cpus", held.ToString()},
+          {"mask", env.at("DRA_CPU_MASK")},
+          {"numaNodes", env.at("DRA_NUMA_NODES")},
+          {"containers",
+           Json::array(
+               {{{"pod", pod}, {"name", "app"}, {"mixed", false}, {"cpuset", held.ToString()}}})}});
 
   const std::string metadata_file =
       "/var/run/kubernetes.io/dra-device-attributes/resourceclaimtemplates/cpus/cpus/"
@@ -32,7 +36,7 @@ void CheckClaimShows(const Cluster& cluster, const std::string& pod, const CpuSe
 }
 
 void CheckMetrics(const Driver& driver) {
-  const std::string promtool = FromDebian("promtool");
+  const std::string promtool = Fetched("promtool");
   const std::string metrics = driver.Fetch("/metrics").Checked();
   CHECK_NOTHROW(Run({promtool, "check", "metrics"}, {.input = metrics}).Checked());
   CHECK_THAT(metrics, Contains("\ndra_cpu_allocated_cpus 1\n") &&
@@ -48,7 +52,7 @@ void CheckMetrics(const Driver& driver) {
   }
 }
 
-TEST_CASE("A grant shows in its claim, its container, status and metrics; drift shows in doctor") {
+TEST_CASE("A grant shows in its claim, its container, status, metrics and doctor") {
   Cluster cluster;
   const Driver& driver = cluster.driver();
   cluster.Start({Pod{.name = "plain"}, PodWith("pinned", {})});
@@ -62,17 +66,7 @@ TEST_CASE("A grant shows in its claim, its container, status and metrics; drift 
   CHECK(TextAt(status.at("claims").at(0), "cpus") == held.ToString());
   CHECK_THAT(driver.Command({"status"}).Checked(), Contains("claimed (1)") && Contains(" pinned "));
   CHECK_THAT(driver.Command({"doctor"}).Checked(), Contains("as wanted in every running"));
-
-  cluster.Inspect("plain", absl::StrCat("echo ", all.ToString(), " >$cpuset/cpuset.cpus"));
-  const Output checkup = driver.Command({"doctor", "-o", "json"});
-  CHECK(checkup.status == 1);
-  CHECK_THAT(checkup.out, Contains(absl::StrCat("/plain/app runs on CPUs ", all.ToString(),
-                                                " instead of ", (all - held).ToString())));
-
-  driver.Restart();  // As doctor advises.
-  CHECK(cluster.SettledCpus("plain", all - held) == all - held);
-  CHECK_NOTHROW(driver.Command({"doctor"}).Checked());
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -1,6 +1,6 @@
 #include "tests/cluster/harness/cluster.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 TEST_CASE("A claim's CPU is its pod's alone, until that pod goes", "[runtime]") {
@@ -27,9 +27,10 @@ TEST_CASE("A claim's CPU is its pod's alone, until that pod goes", "[runtime]") 
 
 TEST_CASE("A bad claim fails alone, and takes no CPU") {
   Cluster cluster;
-  cluster.Create(PodWith("bad", {.parameters = R"({"moveable": false})"}));
+  // The admission policy leaves this limit to the daemon.
+  cluster.Create(PodWith("bad", {.parameters = R"({"cpuset": "0-16384"})"}));
   CHECK_THAT(cluster.AwaitEvent("bad", "FailedPrepareDynamicResources"),
-             Catch::Contains("moveable"));
+             Catch::Contains("cpuConfig.cpuset: it names more than the limit"));
   CHECK(cluster.Ledger().empty());
 
   cluster.Start(Pod{.name = "plain"});
@@ -42,4 +43,4 @@ TEST_CASE("A bad claim fails alone, and takes no CPU") {
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -4,7 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "tests/cluster/native/model_node.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
@@ -61,12 +61,27 @@ TEST_CASE("A full device does not block the others of a second slice", "[api]") 
   Cluster cluster;
   ModelNode node(cluster.rig(), {.sockets = 40, .cores_per_l3 = 2});
   node.AwaitReady();
-  for (const int numa_node : {23, 30}) {  // The first is the 65th device.
+  for (const int numa_node : {22, 30}) {  // The first is the 65th device.
     const std::string name = "on-" + std::to_string(numa_node);
     cluster.Create(Claim{.name = name, .requests = {{.cpus = 2, .numa_node = numa_node}}});
     CHECK(testing::Must(node.Prepare(Schedule(cluster, name))) ==
           CpuSet{2 * numa_node, 2 * numa_node + 1});
   }
+}
+
+TEST_CASE("With one level a node fills completely, and its slices stay as they are", "[api]") {
+  Cluster cluster;
+  ModelNode node(cluster.rig(), kSixteenCpus, "levels: [numa]");
+  node.AwaitReady();
+  const Json idle = node.Slices();
+  CpuSet granted;
+  for (const int id : {0, 1, 2, 3}) {  // The first device is full from the start.
+    const std::string name = "on-" + std::to_string(id);
+    cluster.Create(Claim{.name = name, .requests = {{.cpus = id == 0 ? 3 : 4, .numa_node = id}}});
+    granted |= testing::Must(node.Prepare(Schedule(cluster, name)));
+  }
+  CHECK(granted == testing::Cpus("1-15"));
+  CHECK(node.Slices() == idle);
 }
 
 TEST_CASE("A Node that is deleted and created again gets its slices back", "[api]") {
@@ -77,7 +92,7 @@ TEST_CASE("A Node that is deleted and created again gets its slices back", "[api
   rig.Kubectl({"delete", "node", kModelNodeName});
   Await("the daemon to miss its Node",
         [&] { return absl::StrContains(node.Fetch("/readyz"), "there is no Node"); });
-  const Words owners(2, node.Register());
+  const Words owners = {node.Register()};
   const auto read_owners = [&] {
     Words uids;
     for (const Json& slice : node.Slices()) {
@@ -106,4 +121,4 @@ TEST_CASE("Without consumable capacity, the daemon names the gate and falls quie
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

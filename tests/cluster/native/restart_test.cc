@@ -1,6 +1,6 @@
 #include "tests/cluster/harness/cluster.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 TEST_CASE("A restart changes no cpuset, and new containers are still placed") {
@@ -32,4 +32,4 @@ TEST_CASE("A restart changes no cpuset, and new containers are still placed") {
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -1,13 +1,13 @@
 #include "tests/cluster/harness/cluster.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 TEST_CASE("The node publishes every level, in slices that it owns", "[api]") {
   Cluster cluster;
   const std::string node_uid = TextAt(cluster.Get({"node", kNodeName}), "metadata", "uid");
   const Json slices = cluster.driver().Slices();
-  REQUIRE(slices.size() >= 2);
+  REQUIRE_FALSE(slices.empty());
   for (const Json& slice : slices) {
     const Json& owner = At(slice, "metadata", "ownerReferences").at(0);
     CHECK(TextAt(owner, "kind") == "Node");
@@ -60,4 +60,4 @@ TEST_CASE("The driver's account may write only its own node's slices", "[api]") 
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -2,7 +2,7 @@
 #include "tests/cluster/numa/emulated_node.h"
 #include "tests/cluster/numa/stand_in_driver.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
@@ -34,16 +34,17 @@ TEST_CASE(
   const StandInDriver nic_driver;
   Cluster cluster;
   cluster.Start(
-      {PodWithNic("aligned", kNicOnNode2, {.device_class = kMachineClass, .cpus = 3}),
-       PodWithNic("opted-out", kNicOnNode2,
-                  {.device_class = kMachineClass, .cpus = 3, .parameters = R"({"align": false})"}),
-       OnOneNumaNode(PodWithNic("matched", kNicOnNode1, {.cpus = 3}))});
-  CHECK(cluster.CpusOf("aligned").CountCommon(Cpus("8-11")) == 3);
-  CHECK(cluster.CpusOf("opted-out") == Cpus("1-3"));  // The tightest fit.
-  CHECK(cluster.CpusOf("matched").CountCommon(Cpus("4-7")) == 3);
+      {PodWithNic("aligned", kNicOnNode1, {.device_class = kMachineClass, .cpus = 1}),
+       PodWithNic(
+           "opted-out", kNicOnNode1,
+           {.device_class = kMachineClass, .cpus = 3, .parameters = R"({"align": false})"})});
+  cluster.Start(OnOneNumaNode(PodWithNic("matched", kNicOnNode1, {.cpus = 2})));
+  CHECK(cluster.CpusOf("aligned").CountCommon(Cpus("4-7")) == 1);
+  CHECK(cluster.CpusOf("opted-out") == Cpus("8-10"));  // The highest node that has memory.
+  CHECK(cluster.CpusOf("matched").CountCommon(Cpus("4-7")) == 2);
 
   // Each NIC now has one free CPU next to it, and node 3 has four.
-  cluster.Create(OnOneNumaNode(PodWithNic("insisting", kNicOnNode1, {.cpus = 2})));
+  cluster.Create(OnOneNumaNode(PodWithNic("insisting", kNicOnNode1, {.cpus = 3})));
   cluster.Start(PodWithNic("missed", kNicOnNode2, {.device_class = kMachineClass, .cpus = 2}));
   CHECK_THAT(
       cluster.AwaitEvent("missed", "Warning CPUsNotAligned"),
@@ -54,4 +55,4 @@ TEST_CASE(
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

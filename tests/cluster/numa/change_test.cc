@@ -2,7 +2,7 @@
 #include "absl/strings/str_join.h"
 #include "tests/cluster/numa/emulated_node.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
@@ -41,60 +41,63 @@ std::string SettledHealth(const Cluster& cluster, const std::string& pod,
 TEST_CASE("When CPUs go offline, a movable claim gets others and a fixed one is reported") {
   Cluster cluster;
   cluster.Start({Pod{.name = "plain"},
-                 PodWithNamedClaim(cluster, "movable", {.device_class = kMachineClass, .cpus = 3}),
+                 PodWithNamedClaim(cluster, "movable",
+                                   {.device_class = kSocketClass, .cpus = 3, .socket = 0}),
                  PodWithNamedClaim(cluster, "fixed",
                                    {.device_class = kSocketClass,
                                     .cpus = 4,
                                     .socket = 1,
                                     .parameters = R"({"movable": false})"})});
-  REQUIRE(cluster.CpusOf("movable") == Cpus("1-3"));
+  REQUIRE(cluster.CpusOf("movable") == Cpus("4-6"));
   REQUIRE(cluster.CpusOf("fixed") == Cpus("8-11"));
   CHECK(SettledHealth(cluster, "fixed", "Healthy") == "Healthy");
 
-  TakeOffline(cluster, {3, 11});
+  TakeOffline(cluster, {6, 11});
   CHECK_THAT(cluster.AwaitEvent("movable", "Normal CPUsMoved"), Contains("went offline"));
   CHECK_THAT(cluster.AwaitEvent("fixed", "Warning CPUsUnavailable"), Contains("holds CPUs 11,"));
   cluster.CheckRules();
   const CpuSet moved = cluster.CpusOf("movable");
   CAPTURE(moved);
   CHECK(moved.size() == 3);
-  CHECK(moved.Contains(Cpus("1-2")));
+  CHECK(moved.Contains(Cpus("4-5")));
   CHECK(SettledLiveFile(cluster, "fixed", "cpuset", Cpus("8-10")) == Cpus("8-10"));
   CHECK(cluster.CpusOf("fixed") == Cpus("8-10"));
-  CHECK(SettledCapacity(cluster, "cpudevnuma000", 2) == 2);
+  CHECK(SettledCapacity(cluster, "cpudevnuma001", 3) == 3);
   CHECK(SettledHealth(cluster, "fixed", "Unhealthy") == "Unhealthy");
   CHECK(SettledHealth(cluster, "movable", "Healthy") == "Healthy");
 
-  BringOnline(cluster, {3, 11});
+  BringOnline(cluster, {6, 11});
   const CpuSet pool = IdlePool() - moved - Cpus("8-11");
   CHECK(cluster.SettledCpus("fixed", Cpus("8-11")) == Cpus("8-11"));
   CHECK(cluster.SettledCpus("plain", pool) == pool);
   CHECK(cluster.CpusOf("movable") == moved);
-  CHECK(SettledCapacity(cluster, "cpudevnuma000", 3) == 3);
+  CHECK(SettledCapacity(cluster, "cpudevnuma001", 4) == 4);
   CHECK(SettledHealth(cluster, "fixed", "Healthy") == "Healthy");
 }
 
 // One story, because the floor can go offline only once it has left CPU 0, which never does.
 TEST_CASE("Reserving claimed CPUs moves what may move, and the floor survives going offline") {
+  const std::string floor_only = "driverConfig.mixedSharedSet=floor";
   Cluster cluster;
+  cluster.driver().Upgrade({floor_only});
   Pod movable = PodWith("movable", {.device_class = kMachineClass, .cpus = 2});
   movable.containers.front().cpu_request = "2500m";  // So it also runs on the floor.
   movable.containers.push_back({.name = "plain", .claims = Words()});
   cluster.Start({movable, PodWithNamedClaim(cluster, "numa", {.cpus = 1, .numa_node = 0})});
-  REQUIRE(cluster.CpusOf("movable") == Cpus("0,2-3"));
-  REQUIRE(cluster.CpusOf("numa") == Cpus("1"));
+  REQUIRE(cluster.CpusOf("movable") == Cpus("0,8-9"));
+  REQUIRE(cluster.CpusOf("numa") == Cpus("2"));
 
-  cluster.driver().Upgrade({"driverConfig.reservedCPUs=0-3"});
-  CHECK_THAT(cluster.AwaitEvent("movable", "Normal CPUsMoved"), Contains("from CPUs 2-3"));
-  CHECK_THAT(cluster.AwaitEvent("numa", "Warning CPUsUnavailable"), Contains("holds CPUs 1,"));
+  cluster.driver().Upgrade({floor_only, R"(driverConfig.reservedCPUs=0-3\,8-9)"});
+  CHECK_THAT(cluster.AwaitEvent("movable", "Normal CPUsMoved"), Contains("from CPUs 8-9"));
+  CHECK_THAT(cluster.AwaitEvent("numa", "Warning CPUsUnavailable"), Contains("holds CPUs 2,"));
   CHECK(SettledLiveFile(cluster, "movable", "shared-cpuset", {4}) == Cpus("4"));
   const CpuSet moved = cluster.CpusOf("movable") - Cpus("4");
-  const CpuSet pool = Cpus("4-13") - moved;
+  const CpuSet pool = Cpus("4-7,10-13") - moved;
   CAPTURE(moved);
   CHECK(moved.size() == 2);
-  CHECK(Cpus("5-13").Contains(moved));
+  CHECK(Cpus("5-7,10-13").Contains(moved));
   CHECK(cluster.SettledCpus("movable", pool, "plain") == pool);
-  CHECK(cluster.CpusOf("numa") == Cpus("1"));
+  CHECK(cluster.CpusOf("numa") == Cpus("2"));
   CHECK(SettledHealth(cluster, "numa", "Unhealthy") == "Unhealthy");
   CHECK(SettledCapacity(cluster, "cpudevnuma001", 3) == 3);
 
@@ -109,4 +112,4 @@ TEST_CASE("Reserving claimed CPUs moves what may move, and the floor survives go
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 bool IsWholeCores(const CpuSet& cpus) {
   return std::ranges::all_of(cpus, [&](int cpu) { return cpus.Contains(cpu ^ 1); });
@@ -33,4 +33,4 @@ Json AskDriver(Cluster& cluster, const Words& arguments) {
   return JsonOf(cluster.driver().Command(arguments + Words{"-o", "json"}).Checked());
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -1,5 +1,5 @@
 // What these tests share. They need the node of tests/rig/README.md, started with
-// `--numa --memoryless 3 --isolated 14-15`:
+// `--numa --systemd --kernel trixie --memoryless 3 --isolated 14-15`:
 //
 //   socket       0                  1
 //   NUMA node    0       1          2        3 (no memory)      4 (only memory)   5 (empty)
@@ -13,7 +13,7 @@
 
 #include "tests/cluster/harness/cluster.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 // The shared pool while no claim holds anything.
 inline CpuSet IdlePool() { return CpuSet::Range(0, 13); }
@@ -34,4 +34,4 @@ int SettledCapacity(Cluster& cluster, const std::string& device, int wanted);
 // The output of `dra-cpu ARGUMENTS -o json` in the driver's pod.
 Json AskDriver(Cluster& cluster, const Words& arguments);
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

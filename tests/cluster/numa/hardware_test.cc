@@ -1,6 +1,6 @@
 #include "tests/cluster/numa/emulated_node.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
@@ -85,4 +85,4 @@ TEST_CASE("Local memory is the nearest that exists, and memory that comes later 
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

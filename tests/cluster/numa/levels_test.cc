@@ -1,6 +1,6 @@
 #include "tests/cluster/numa/emulated_node.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
@@ -18,12 +18,17 @@ void CheckMoveIsTold(const Cluster& cluster, const std::string& pod, const CpuSe
   CAPTURE(pod);
   CHECK_THAT(cluster.AwaitEvent(pod, "Normal CPUsMoved"),
              Contains("from CPUs " + from.ToString() + " to " + to.ToString()));
-  const Json shown = {{"cpus", to.ToString()}, {"mask", to.ToMask(16)}, {"numaNodes", numa_nodes}};
+  const Json holder = {{"pod", pod}, {"name", "app"}, {"mixed", false}, {"cpuset", to.ToString()}};
+  const Json shown = {{"cpus", to.ToString()},
+                      {"mask", to.ToMask(16)},
+                      {"numaNodes", numa_nodes},
+                      {"containers", Json::array({holder})}};
   CHECK(Settled(shown, [&] { return ShownByClaim(cluster, pod); }) == shown);
   CHECK(SettledLiveFile(cluster, pod, "cpuset", to) == to);
 }
 
-TEST_CASE("Each level grants CPUs from inside its group, and the machine more than a socket has") {
+TEST_CASE("Each level grants CPUs from inside its group, and the machine more than a socket has",
+          "[levels]") {
   Cluster cluster;
   const auto capacities = cluster.driver().Capacities();
   CHECK(capacities.at("cpudevmachine") == 15);
@@ -48,16 +53,18 @@ TEST_CASE("Each level grants CPUs from inside its group, and the machine more th
   CHECK(cluster.CpusOf("plain") == IdlePool() - numa - socket - machine);
 }
 
-TEST_CASE(
-    "A NUMA claim moves nobody while it is refused, then a socket claim and a machine claim") {
+TEST_CASE("A NUMA claim moves nobody while it is refused, then a socket claim and a machine claim",
+          "[levels]") {
   Cluster cluster;
   const Request named{.name = "named",
                       .device_class = kMachineClass,
                       .cpus = 2,
                       .parameters = R"({"cpuset": "12-13"})"};
+  // A machine claim goes to node 0 only while the others are taken.
   cluster.Start({PodWith("socket", {.device_class = kSocketClass, .cpus = 4, .socket = 0}),
-                 PodWith("machine", {.device_class = kMachineClass, .cpus = 3}),
-                 PodWith("obstacle", named)});
+                 PodWith("filler", {.cpus = 4, .numa_node = 2}), PodWith("obstacle", named)});
+  cluster.Start(PodWith("machine", {.device_class = kMachineClass, .cpus = 3}));
+  cluster.Delete({"filler"});
   REQUIRE(cluster.CpusOf("socket") == Cpus("4-7"));
   REQUIRE(cluster.CpusOf("machine") == Cpus("1-3"));
 
@@ -93,4 +100,4 @@ TEST_CASE(
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

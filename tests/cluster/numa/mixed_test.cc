@@ -3,7 +3,7 @@
 #include "driver/base/names.h"
 #include "tests/cluster/numa/emulated_node.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using testing::Cpus;
@@ -29,7 +29,7 @@ Variables WithMachineVariables(Variables variables) {
   return variables;
 }
 
-TEST_CASE("A container that requests 5.5 CPUs and claims 5 also gets the floor, or the pool") {
+TEST_CASE("A container that requests 5.5 CPUs and claims 5 also gets the pool, or the floor") {
   Cluster cluster;
   Pod overrides = PodWithContainerPerRequest(
       "overrides",
@@ -45,28 +45,28 @@ TEST_CASE("A container that requests 5.5 CPUs and claims 5 also gets the floor, 
        overrides});
   cluster.CheckRules();
 
-  // Before Linux 6.2, `mixedSharedSet: auto` means the floor.
-  const CpuSet floor = {0};
-  const CpuSet five = cluster.CpusOf("mixed") - floor;
+  // From Linux 6.2 on, `mixedSharedSet: auto` means the pool.
+  const CpuSet pool = cluster.CpusOf("overrides", "plain");
+  const CpuSet five = cluster.CpusOf("mixed") - pool;
   const CpuSet alone = cluster.CpusOf("alone");
-  const CpuSet pool = IdlePool() - five - alone - Cpus("1");
   CAPTURE(five, alone);
   CHECK(five.size() == 5);
   CHECK(alone.size() == 5);
-  CHECK(cluster.CpusOf("mixed") == (five | floor));
+  CHECK(pool == IdlePool() - five - alone - Cpus("1"));
+  CHECK(cluster.CpusOf("mixed") == (five | pool));
   CHECK(SettledLiveFile(cluster, "mixed", "cpuset", five) == five);
-  CHECK(SettledLiveFile(cluster, "mixed", "shared-cpuset", floor) == floor);
-  CHECK(cluster.CpusOf("overrides", "always") == Cpus("0-1"));
+  CHECK(cluster.CpusOf("overrides", "always") == (Cpus("1") | pool));
   CHECK(cluster.CpusOf("overrides", "never") == Cpus("15"));
-  CHECK(cluster.CpusOf("overrides", "plain") == pool);
-
-  cluster.driver().Upgrade({"driverConfig.mixedSharedSet=pool"});
-  CHECK(cluster.SettledCpus("mixed", five | pool) == (five | pool));
-  CHECK(cluster.CpusOf("alone") == alone);
 
   cluster.Delete({"alone"});
   CHECK(SettledLiveFile(cluster, "mixed", "shared-cpuset", pool | alone) == (pool | alone));
   CHECK(cluster.CpusOf("mixed") == (five | pool | alone));
+
+  const CpuSet floor = {0};
+  cluster.driver().Upgrade({"driverConfig.mixedSharedSet=floor"});
+  CHECK(cluster.SettledCpus("mixed", five | floor) == (five | floor));
+  CHECK(SettledLiveFile(cluster, "mixed", "shared-cpuset", floor) == floor);
+  CHECK(cluster.SettledCpus("overrides", Cpus("0-1"), "always") == Cpus("0-1"));
 }
 
 TEST_CASE("The variables describe what each container holds: several claims, or one request") {
@@ -86,7 +86,7 @@ TEST_CASE("The variables describe what each container holds: several claims, or 
     return "DRA_CPUSET_" + TextAt(cluster.ClaimOf("pod", claim.name), "metadata", "uid");
   };
 
-  CHECK(cluster.CpusOf("pod", "all") == Cpus("0-3,6,13"));
+  CHECK(cluster.CpusOf("pod", "all") == Cpus("0-13"));
   CHECK(DriverVariables(cluster, "all") ==
         WithMachineVariables({{"DRA_CPUSET", "1-3,6,13"},
                               {variable_of(pair), "1-3,13"},
@@ -94,8 +94,8 @@ TEST_CASE("The variables describe what each container holds: several claims, or 
                               {"DRA_CPU_MASK", "0x204E"},
                               {"DRA_NUMA_NODES", "0-1,3"},
                               {"DRA_NUMA_MEMORY_NODES", "0-2"},
-                              {"DRA_SHARED_CPUSET", "0"},
-                              {"DRA_DPDK_LCORES", "0@(0),1@1,2@2,3@3,4@6,5@13"}}));
+                              {"DRA_SHARED_CPUSET", "0,4-5,7-12"},
+                              {"DRA_DPDK_LCORES", "0@(0,4-5,7-12),1@1,2@2,3@3,4@6,5@13"}}));
   CHECK(cluster.CpusOf("pod", "left") == Cpus("1-3"));
   CHECK(DriverVariables(cluster, "left") ==
         WithMachineVariables({{"DRA_CPUSET", "1-3"},
@@ -114,4 +114,4 @@ TEST_CASE("The variables describe what each container holds: several claims, or 
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -1,6 +1,6 @@
 #include "tests/cluster/numa/emulated_node.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 using Catch::Contains;
@@ -50,9 +50,12 @@ TEST_CASE("Parameters choose the CPUs, and a claim's override its class's") {
 
 TEST_CASE("Parameters that can never be met are named, with the advice not to wait") {
   Cluster cluster;
+  cluster.Apply(JsonOf(kSpreadingClass));
+  cluster.Defer([&] { cluster.Kubectl({"delete", "deviceclass/spreading"}); });
   const std::vector<std::pair<Request, std::string>> causes = {
-      {FromMachine("unknown", 1, R"({"moveable": false})"), "cpuConfig.moveable"},
-      {FromMachine("contradictory", 1, R"({"movable": true, "cpuset": "5"})"), "`movable: true`"},
+      {FromMachine("too-wide", 1, R"({"cpuset": "0-16384"})"), "cpuConfig.cpuset"},
+      {{.name = "contradictory", .device_class = "spreading", .parameters = R"({"cpuset": "5"})"},
+       "`spread: numa` cannot choose"},
       {FromMachine("half-core", 3, R"({"cores": "whole"})"), "whole cores"},
       {FromMachine("too-isolated", 3, R"({"isolated": "require"})"), "14-15"}};
   for (const auto& [request, cause] : causes) cluster.Create(PodWith(request.name, request));
@@ -80,4 +83,4 @@ TEST_CASE("With wholeCores, a request is rounded up to cores and the floor's sib
 }
 
 }  // namespace
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

@@ -5,7 +5,7 @@
 #include "tests/cluster/harness/wait.h"
 #include "tests/support/checks.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 namespace {
 
 constexpr char kSocket[] = "/var/lib/kubelet/plugins_registry/stand-in.sock";
@@ -61,4 +61,4 @@ StandInDriver::~StandInDriver() {
   }
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

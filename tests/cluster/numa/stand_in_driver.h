@@ -4,7 +4,7 @@
 
 #include "tests/cluster/harness/rig.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
 // The name of the driver, and of its DeviceClass.
 inline constexpr char kNicDriver[] = "nic.example.com";
@@ -24,4 +24,4 @@ class StandInDriver {
   std::string pid_;
 };
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

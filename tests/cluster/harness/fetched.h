@@ -5,12 +5,12 @@
 #include "absl/strings/ascii.h"
 #include "tests/cluster/harness/rig.h"
 
-namespace dra_cpu::cluster {
+namespace dra_cpu::e2e {
 
-// The path of Debian's "promtool", or of a "dpdk-image". The first call on a machine downloads it.
-inline std::string FromDebian(const std::string& what) {
+// The path of something that tests/cluster/fetch provides. The first call on a machine is slow.
+inline std::string Fetched(const std::string& what) {
   const Output fetched = Run({SourcePath("tests/cluster/fetch"), what}, {.timeout = seconds(900)});
   return std::string(absl::StripAsciiWhitespace(fetched.Checked()));
 }
 
-}  // namespace dra_cpu::cluster
+}  // namespace dra_cpu::e2e

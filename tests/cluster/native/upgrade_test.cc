@@ -1,0 +1,125 @@
+#include "absl/strings/str_cat.h"
+#include "tests/cluster/harness/cluster.h"
+#include "tests/cluster/harness/fetched.h"
+
+namespace dra_cpu::e2e {
+namespace {
+
+using Catch::Contains;
+
+std::string DaemonUid(Cluster& cluster) {
+  return TextAt(cluster.driver().GetPod(), "metadata", "uid");
+}
+
+// A holder and a plain pod that run through whatever the test does.
+class RunningPods {
+ public:
+  explicit RunningPods(Cluster& cluster) : cluster_(cluster) {
+    cluster.Start({Pod{.name = "plain"}, PodWith("pinned", {})});
+    held_ = cluster.CpusOf("pinned");
+    ledger_ = *cluster.Ledger().begin()->second;
+  }
+
+  void CheckAndRestart(const std::string& moment) const {
+    INFO(moment);
+    const CpuSet pool = cluster_.Online() - held_;
+    CHECK(*cluster_.Ledger().at(ledger_.ref.uid) == ledger_);
+    CHECK(cluster_.CpusOf("pinned") == held_);
+    CHECK(cluster_.CpusOf("plain") == pool);
+
+    // The daemon of the moment must find the folder that the one before has mounted.
+    const auto live_file = [&] {
+      return cluster_.Inspect("pinned", "cat /proc/$pid/root/run/dra-cpu/cpuset || :");
+    };
+    cluster_.rig().Shell(absl::StrCat("rm ", kPluginDir, "/containers/*/cpuset"));
+    cluster_.driver().Kill();
+    CHECK(Settled(held_.ToString() + "\n", live_file) == held_.ToString() + "\n");
+
+    for (const char* pod : {"pinned", "plain"}) cluster_.RestartContainer(pod);
+    CHECK(cluster_.CpusOf("pinned") == held_);
+    CHECK(cluster_.CpusOf("plain") == pool);
+  }
+
+ private:
+  Cluster& cluster_;
+  CpuSet held_;
+  state::Claim ledger_;
+};
+
+TEST_CASE("The first release is upgraded and rolled back under running pods") {
+  const std::string release = Fetched("first-release");
+  Cluster cluster;
+  const Rig& rig = cluster.rig();
+  Driver& driver = cluster.driver();
+  const auto helm = [&](const Words& arguments) {
+    rig.Helm(arguments + Words{"--namespace=kube-system"});
+  };
+  cluster.Defer([&] {
+    rig.Kubectl({"delete", "clusterrole,clusterrolebinding", "dra-cpu", "--ignore-not-found"});
+    rig.InstallDriver();
+  });
+  rig.ImportImage(release + "/image.tar");
+  helm({"upgrade", "dra-cpu", release + "/chart", "--reset-values"});
+  driver.AwaitRollout();
+  const std::string revision = Dump(
+      At(JsonOf(rig.Helm({"status", "dra-cpu", "--namespace=kube-system", "-o=json"})), "version"));
+  REQUIRE(driver.Command({"--version"}).Checked() == "dra-cpu 0.1.0\n");
+  const RunningPods pods(cluster);
+
+  helm({"upgrade", "dra-cpu", SourcePath("manifests/chart"), "--reuse-values"});
+  driver.AwaitRollout();
+  REQUIRE(driver.Command({"--version"}).Checked() != "dra-cpu 0.1.0\n");
+  pods.CheckAndRestart("after the upgrade");
+  cluster.Delete({"plain", "pinned"});
+  const RunningPods newer_pods(cluster);
+
+  helm({"rollback", "dra-cpu", revision});
+  driver.AwaitRollout();
+  REQUIRE(driver.Command({"--version"}).Checked() == "dra-cpu 0.1.0\n");
+  newer_pods.CheckAndRestart("after the rollback");
+  cluster.Delete({"plain", "pinned"});
+
+  INFO("with the first release's role");
+  rig.Kubectl(
+      {"annotate", "clusterrole,clusterrolebinding", "dra-cpu", "helm.sh/resource-policy=keep"});
+  driver.Upgrade({"rbac.create=false"});
+  cluster.Start(PodWith("old-role", {}));
+  CHECK(cluster.CpusOf("old-role").size() == 1);
+  Await("its status",
+        [&] { return At(cluster.ClaimOf("old-role"), "status").contains("devices"); });
+  CHECK_THAT(driver.Command({"doctor", "-o", "json"}).Checked(),
+             Contains("list and watch on pods") && Contains("get on nodes/configz"));
+}
+
+TEST_CASE("An upgrade that cannot start leaves the old daemon at work") {
+  Cluster cluster;
+  Driver& driver = cluster.driver();
+  const std::string old = DaemonUid(cluster);
+  const auto fails_with = [&](const std::string& value, const std::string& symptom) {
+    driver.UpgradeWithoutWaiting({value});
+    Await(symptom, [&] {
+      return Dump(cluster.rig().Get({"pods", "--namespace=kube-system"})).find(symptom) !=
+             std::string::npos;
+    });
+  };
+  fails_with("image.tag=missing,image.pullPolicy=Never", "ErrImageNeverPull");
+  fails_with("driverConfig.reservedCPUs=9999", "names CPUs 9999");
+  REQUIRE(DaemonUid(cluster) == old);
+
+  cluster.Start(PodWith("pinned", {}));
+  CHECK(cluster.CpusOf("pinned").size() == 1);
+  CHECK(DaemonUid(cluster) == old);
+}
+
+TEST_CASE("On the host's network, the daemon is upgraded too") {
+  Cluster cluster;
+  cluster.driver().Upgrade({"hostNetwork=true"});
+  const std::string first = DaemonUid(cluster);
+  cluster.Start(PodWith("pinned", {}));
+  cluster.driver().Upgrade({"hostNetwork=true", "verbose=true"});
+  CHECK(DaemonUid(cluster) != first);
+  CHECK(cluster.CpusOf("pinned").size() == 1);
+}
+
+}  // namespace
+}  // namespace dra_cpu::e2e

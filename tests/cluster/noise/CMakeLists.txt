@@ -1,0 +1,1 @@
+add_executable(noise_load load.cc)
