@@ -8,13 +8,10 @@
 namespace dra_cpu::claims {
 namespace {
 
-// The kubelet does not prepare a claim again for a pod that joins it, so the ledger lacks that pod.
 std::vector<state::ObjectRef> UsersOf(const state::Claim& claim, const state::Pods& pods) {
   std::vector<state::ObjectRef> users = claim.pods;
-  const auto names_it = [&](const auto& container) { return container.second.Names(claim); };
   for (const auto& [uid, pod] : pods) {
-    if (pod->ref.name_space == claim.ref.name_space && !pod->finished &&
-        std::ranges::any_of(pod->containers, names_it) &&
+    if (!pod->finished && pod->Names(claim) &&
         std::ranges::count(users, uid, &state::ObjectRef::uid) == 0) {
       users.push_back(pod->ref);
     }

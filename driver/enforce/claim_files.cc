@@ -6,10 +6,15 @@
 
 namespace dra_cpu::enforce {
 
-Outcome ClaimFiles::Reconcile(const std::shared_ptr<const pinning::NodePlan>& /*plan*/,
+Outcome ClaimFiles::Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan,
                               Trigger trigger) {
   Outcome outcome;
-  if (trigger == Trigger::kTimer || keeper_.files_stale()) outcome.error = keeper_.ReconcileFiles();
+  for (const state::Claim* claim : plan->blocking_claims) {
+    outcome.error.Update(keeper_.LeaveMountsToNri(*claim));
+  }
+  if (trigger == Trigger::kTimer || keeper_.files_stale()) {
+    outcome.error.Update(keeper_.ReconcileFiles());
+  }
   if (std::error_code unknown; !exists(target_, unknown)) outcome.error.Update(InstallLauncher());
   return outcome;
 }

@@ -4,25 +4,26 @@
 #include <map>
 #include <utility>
 
+#include "driver/state/claim_files.h"
+
 namespace dra_cpu::pinning {
 namespace {
-
-bool NamesClaim(const state::Pod& pod, const state::Claim& claim) {
-  return std::ranges::any_of(pod.containers,
-                             [&](const auto& named) { return named.second.Names(claim); });
-}
 
 // Pods that came to share the claim after its Prepare count too.
 bool IsUnused(const state::Claim& claim, const state::Pods& pods) {
   const auto is_known_and_silent = [&](const state::ObjectRef& ref) {
     const auto pod = pods.find(ref.uid);
-    return pod != pods.end() && !NamesClaim(*pod->second, claim);
+    return pod != pods.end() && !pod->second->Names(claim);
   };
   return !claim.pods.empty() && std::ranges::all_of(claim.pods, is_known_and_silent) &&
-         std::ranges::none_of(pods, [&](const auto& pod) {
-           return pod.second->ref.name_space == claim.ref.name_space &&
-                  NamesClaim(*pod.second, claim);
-         });
+         std::ranges::none_of(pods, [&](const auto& pod) { return pod.second->Names(claim); });
+}
+
+// Without NRI the containers that already use the claim would lose its mounts when they restart.
+bool MustLeaveMountsToNri(const state::Claim& claim, const state::Pods& pods,
+                          const Config& config) {
+  return config.pinning == Pinning::kNri && !claim.mounts_left_to_nri && !claim.adopted &&
+         claim.newer_entry.empty() && state::AreMountsBlocked(claim, pods);
 }
 
 // What is requested of the pool: all of a plain container's request, and of a mixed one's what its
@@ -109,6 +110,9 @@ NodePlan Planner::PlanNode(std::vector<Container> containers, const state::Pods&
   plan.pool_request_millis = PoolRequestMillis(plan, policy_);
   for (const auto& [uid, claim] : snapshot_->ledger) {
     if (IsUnused(*claim, pods)) plan.unused_claims.push_back(claim.get());
+    if (MustLeaveMountsToNri(*claim, pods, snapshot_->layout->config)) {
+      plan.blocking_claims.push_back(claim.get());
+    }
   }
   return plan;
 }

@@ -48,6 +48,9 @@ struct NodePlan {
   // Prepared claims that no container of their pods names.
   std::vector<const state::Claim*> unused_claims;
 
+  // Those whose CDI spec has mounts that would stop a pod which was not known at their Prepare.
+  std::vector<const state::Claim*> blocking_claims;
+
   // The UIDs of the claims that are known to have no container.
   std::set<std::string> IdleClaims() const;
 };

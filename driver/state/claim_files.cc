@@ -109,9 +109,9 @@ bool AreMountsBlocked(const Claim& claim, const Pods& pods) {
                     IsInReadOnlyVolume(container.volumes, MetadataPathInContainer(claim, grant));
            });
   };
-  return std::ranges::any_of(claim.pods, [&](const ObjectRef& ref) {
-    const auto pod = pods.find(ref.uid);
-    return pod != pods.end() && std::ranges::any_of(pod->second->containers, blocks);
+  return std::ranges::any_of(pods, [&](const auto& entry) {
+    const Pod& pod = *entry.second;
+    return !pod.finished && pod.Names(claim) && std::ranges::any_of(pod.containers, blocks);
   });
 }
 

@@ -120,6 +120,20 @@ absl::StatusOr<CpuSet> Keeper::Unprepare(std::string_view uid, const Claim* only
   return claim.cpus();
 }
 
+absl::Status Keeper::LeaveMountsToNri(const Claim& claim) {
+  const Turn turn(*this);
+  Transition transition{.next = *snapshot()};
+  const auto known = transition.next.ledger.find(claim.ref.uid);
+  if (known == transition.next.ledger.end() || known->second.get() != &claim) {
+    return absl::OkStatus();
+  }
+  Claim changed = claim;
+  changed.mounts_left_to_nri = true;
+  known->second = std::make_shared<const Claim>(std::move(changed));
+  files_stale_ = true;
+  return Commit(std::move(transition));
+}
+
 absl::Status Keeper::SetMachine(const Machine& machine, const CpuSet& off_limits) {
   const Turn turn(*this);
   if (machine == machine_ && off_limits == off_limits_) return MendIdleClaims();

@@ -56,6 +56,10 @@ class Keeper {
   // happens unless the ledger still holds that very record.
   absl::StatusOr<CpuSet> Unprepare(std::string_view uid, const Claim* only_if = nullptr);
 
+  // Hands a claim's mounts from its CDI spec to NRI. The spec changes at the next
+  // ReconcileFiles(). Nothing happens unless the ledger still holds that very record.
+  absl::Status LeaveMountsToNri(const Claim& claim);
+
   // Follows CPUs or memory that went online or offline, and the CPUs that pods may not use.
   absl::Status SetMachine(const Machine& machine, const CpuSet& off_limits = {});
 

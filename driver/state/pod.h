@@ -50,6 +50,14 @@ struct Pod {
   int64_t scheduled_millis = 0;        // The CPU that the scheduler has set aside for it.
   std::chrono::seconds grace{};        // The length of the period that `grace_ends`.
 
+  // The kubelet does not prepare a claim again for a pod that joins it, so `claim.pods` can lack
+  // such a pod.
+  bool Names(const Claim& claim) const {
+    return ref.name_space == claim.ref.name_space &&
+           std::ranges::any_of(containers,
+                               [&](const auto& one) { return one.second.Names(claim); });
+  }
+
   friend bool operator==(const Pod&, const Pod&) = default;
 };
 

@@ -37,6 +37,23 @@ TEST_CASE("A holder runs pinned whatever read-only volumes it has", "[runtime]")
   CHECK_THAT(cluster.EventsOf("pod"), !Contains("Failed"));
 }
 
+TEST_CASE("A pod with a read-only volume at /opt can join a claim that is in use", "[runtime]") {
+  Cluster cluster;
+  cluster.Kubectl({"create", "configmap", "files", "--from-literal=name=text"});
+  cluster.Create(Claim{});
+  cluster.Start(Pod{.name = "first", .shared_claims = {"cpus"}});
+  cluster.Start(Pod{
+      .name = "late",
+      .shared_claims = {"cpus"},
+      .containers = {{.patch = R"({"volumeMounts": [{"name": "files", "mountPath": "/opt"}]})"}},
+      .patch = R"({"volumes": [{"name": "files", "configMap": {"name": "files"}}]})"});
+  CHECK(cluster.CpusOf("late") == state::HeldCpus(cluster.Ledger()));
+
+  cluster.Start(Pod{.name = "last", .shared_claims = {"cpus"}});
+  CHECK(cluster.TryKubectl({"exec", "last", "--", "test", "-e", "/opt/dra-cpu/bin/dra-cpu-exec"})
+            .ok());
+}
+
 TEST_CASE("With resources for the whole pod, a holder gets just its CPU, and no warning") {
   Cluster cluster;
   Pod pod = PodWith("pod", {});
