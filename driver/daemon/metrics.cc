@@ -51,9 +51,11 @@ void AddNodeGauges(const Vitals& vitals, Registry& registry) {
            runtime.connected ? 1 : 0);
   SetGauge(registry, "cri_connected", "1 while the runtime answers at the CRI socket.",
            vitals.cri_connected ? 1 : 0);
-  SetGauge(registry, "exclusivity_violations",
-           "Ways in which containers lack their claims' CPUs or share them, beyond repair.",
-           runtime.violations.size());
+  if (runtime.blind.empty() || !runtime.violations.empty()) {
+    SetGauge(registry, "exclusivity_violations",
+             "Ways in which containers lack their claims' CPUs or share them, beyond repair.",
+             runtime.violations.size());
+  }
   SetGauge(registry, "unverified_containers", "Running containers whose cgroup cannot be read.",
            std::ranges::count_if(runtime.containers, [](const enforce::ContainerReport& one) {
              return one.actual.empty() && !one.fault.empty();

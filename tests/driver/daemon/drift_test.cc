@@ -52,6 +52,20 @@ TEST_CASE("What cannot be repaired shows on the pod, in the claim and in the met
              Catch::Contains("\ndra_cpu_exclusivity_violations 0\n"));
 }
 
+TEST_CASE("The metrics do not say that all is well while containers cannot be seen") {
+  TestNode node;
+  node.Launch("a", {{}});
+  const auto counts_violations = [&] {
+    return node.metrics.Scrape(node.daemon().vitals()).find("\ndra_cpu_exclusivity_violations ") !=
+           std::string::npos;
+  };
+  REQUIRE(counts_violations());
+  node.runtime.Shutdown();
+  CHECK(Eventually([&] { return !counts_violations(); }));
+  node.runtime.Listen();
+  CHECK(node.clock.AdvanceUntil(counts_violations));
+}
+
 TEST_CASE("Only the CPUs of the kubepods cgroup are offered and shared") {
   TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
   const auto kubepods = node.paths().host_root / "sys/fs/cgroup/kubepods/cpuset.cpus.effective";
