@@ -122,7 +122,7 @@ Preparer::Prepared Preparer::Grant(const state::ObjectRef& claim, const kubelet:
     parsed->allocation.promised = promises_.Outstanding(*pods, snapshot->ledger, claim);
   }
   Prepared prepared = keeper_.Prepare(parsed->allocation, call.cancelled);
-  if (absl::IsResourceExhausted(prepared.status())) options_.no_room(wanted);
+  if (absl::IsResourceExhausted(prepared.status())) options_.no_room(parsed->allocation);
   return prepared;
 }
 

@@ -35,7 +35,7 @@ class Preparer : public kubelet::Handler {
 
     std::function<std::shared_ptr<const state::Pods>()> pods;
     std::function<void(PodEvent)> record;
-    std::function<void(const state::Claim&)> no_room;
+    std::function<void(const state::Allocation&)> no_room;
     std::function<void(const absl::Status& outcome, Duration took)> prepared;
     std::function<void(const absl::Status& outcome)> unprepared;
   };

@@ -16,11 +16,34 @@ using namespace std::chrono_literals;
 
 // By round. Even the first leaves the slices time to tell the scheduler what is left here.
 constexpr std::array<Duration, 6> kDelays = {1s, 5s, 30s, 3min, 15min, 1h};
+
+// A replacement can be refused on one node after another if the scheduler cannot see why, and no
+// node knows of the others' rounds. Only a long first wait keeps that slow.
+constexpr size_t kFirstUnseenRound = 3;
+
+constexpr Duration kUnknownPodWait = 15s;  // The kubelet can hear of a pod before the daemon does.
 constexpr Duration kMemory = 30min;  // How long a controller is remembered after a wait is over.
 constexpr Duration kReplacementWindow = 2min;  // A pod that is made later replaces none of ours.
 constexpr Duration kRetryAfterError = 5s;
 
 Duration DelayOf(size_t round) { return kDelays.at(std::min(round, kDelays.size() - 1)); }
+
+// Whether the requests lack CPUs by their number, and not by which ones they want.
+bool ExceedsHeadroom(const state::Allocation& allocation, const state::Snapshot& now) {
+  const allocator::Allocator& allocator = now.layout->allocator;
+  const auto& groups = allocator.groups();
+  const std::vector<allocator::Capacity> capacities = allocator.Capacities(Holdings(now));
+  std::vector<int> asked(groups.size());
+  for (const allocator::Request& request : allocation.requests) {
+    const auto own = std::ranges::find(groups, request.group, &allocator::Group::id);
+    if (own == groups.end()) return true;  // The device has been withdrawn.
+    for (size_t i = 0; i < groups.size(); ++i) {
+      if (groups[i].cpus.Contains(own->cpus)) asked[i] += request.cpu_count;
+      if (asked[i] > capacities[i].headroom) return true;
+    }
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -33,9 +56,11 @@ Rescheduler::Rescheduler(api::Client& client, PodWatch& pods, const state::Keepe
       record_(std::move(record)),
       thread_(std::bind_front(&Rescheduler::Run, this)) {}
 
-void Rescheduler::OnRefusal(const state::Claim& claim) {
+void Rescheduler::OnRefusal(const state::Allocation& allocation) {
+  const Refused refused{allocation.claim.ref, clock_.Now(),
+                        ExceedsHeadroom(allocation, *keeper_.snapshot())};
   const MutexLock lock(mutex_);
-  for (const state::ObjectRef& pod : claim.pods) news_[pod.uid] = {claim.ref, clock_.Now()};
+  for (const state::ObjectRef& pod : allocation.claim.pods) news_[pod.uid] = refused;
   refused_.Notify();
 }
 
@@ -67,14 +92,16 @@ std::optional<Time> Rescheduler::Consider(const std::string& pod_uid, const Refu
   const Time now = clock_.Now();
   if (now < refused.at + DelayOf(0)) return refused.at + DelayOf(0);
   const auto known = pods.find(pod_uid);
+  if (known == pods.end() && now < refused.at + kUnknownPodWait) return now + DelayOf(0);
   if (known == pods.end() || keeper_.snapshot()->ledger.contains(refused.claim.uid)) return {};
   const state::Pod& pod = *known->second;
   if (pod.controller_uid.empty() || !pod.pending || pod.grace_ends) return {};
 
   Rounds& rounds = rounds_[pod.controller_uid];
-  if (pod.created > rounds.last + kReplacementWindow) rounds.count = 0;
+  if (refused.slices_show_it && pod.created > rounds.last + kReplacementWindow) rounds.count = 0;
   const bool starts_round = pod.created >= rounds.last;
-  const Time due = refused.at + DelayOf(starts_round ? rounds.count : 0);
+  const size_t first_round = refused.slices_show_it ? 0 : kFirstUnseenRound;
+  const Time due = refused.at + DelayOf(first_round + (starts_round ? rounds.count : 0));
   rounds.forget_at = std::max(rounds.forget_at, due + kMemory);
   if (now < due) return due;
 

@@ -25,13 +25,14 @@ class Rescheduler {
   Rescheduler(api::Client& client, PodWatch& pods, const state::Keeper& keeper, const Clock& clock,
               std::function<void(PodEvent)> record);
 
-  // Prepare has found no room for `claim`. Does not block.
-  void OnRefusal(const state::Claim& claim);
+  // Prepare has found no room for `allocation`. Does not block.
+  void OnRefusal(const state::Allocation& allocation);
 
  private:
   struct Refused {
     state::ObjectRef claim;
     Time at;
+    bool slices_show_it = false;  // So the scheduler will avoid every node that is like this one.
   };
 
   // The deletions of one controller's pods. Pods that existed at the same time are one round.

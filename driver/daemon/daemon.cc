@@ -109,8 +109,8 @@ claims::Preparer::Options Daemon::PreparerOptions() {
           .pods = [this] { return outside_.pods.Await({}); },
           .record = std::bind_front(&Daemon::Record, this),
           .no_room =
-              [this](const state::Claim& claim) {
-                if (rescheduler_) rescheduler_->OnRefusal(claim);
+              [this](const state::Allocation& allocation) {
+                if (rescheduler_) rescheduler_->OnRefusal(allocation);
               },
           .prepared = std::bind_front(&Metrics::Prepared, &outside_.metrics),
           .unprepared = std::bind_front(&Metrics::Unprepared, &outside_.metrics)};

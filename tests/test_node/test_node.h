@@ -74,6 +74,7 @@ class TestNode {
   Json Device(const std::string& name) const;
   std::string Capacity(const std::string& device) const;
   std::string Problem(const std::string& condition) const;
+  bool KnowsPod(const state::ObjectRef& pod) const { return pods_->known()->contains(pod.uid); }
 
   const Paths& paths() const { return settings.paths; }
   FakeKubelet& kubelet() { return *kubelet_; }

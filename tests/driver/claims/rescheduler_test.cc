@@ -17,9 +17,8 @@ class FullNode : public TestNode {
     return "/api/v1/namespaces/default/pods/" + PodRef(claim).name;
   }
 
-  // A pod is made at `second`, and is scheduled onto that NUMA node.
-  void Refuse(const std::string& claim, const std::string& controller, int second,
-              const std::string& device = "cpudevnuma001", int cpus = 1) {
+  // Makes the claim's pod at `second`, and waits until the daemon knows it.
+  void MakePod(const std::string& claim, const std::string& controller, int second) {
     const state::ObjectRef ref = PodRef(claim);
     Json pod = {{"status", {{"phase", "Pending"}}}};
     pod["metadata"] = {{"namespace", ref.name_space},
@@ -31,7 +30,14 @@ class FullNode : public TestNode {
     }
     api.Put(PathOfPod(claim), pod);
     api.SetDeletionTime(TimeAt(second + 1));
-    Allocate(AllocatedClaim(claim, {{device, cpus}}));
+    REQUIRE(Eventually([&] { return KnowsPod(ref) || IsDeleted(claim); }));
+  }
+
+  // That pod is scheduled onto the full NUMA node, unless `device` is another.
+  void Refuse(const std::string& claim, const std::string& controller, int second,
+              const std::string& device = "cpudevnuma001", const Json& cpu_config = {}) {
+    MakePod(claim, controller, second);
+    Allocate(AllocatedClaim(claim, {{device}}, cpu_config));
     REQUIRE_FALSE(Prepare(claim).ok());
   }
 
@@ -42,7 +48,7 @@ class FullNode : public TestNode {
   // Whether the pod goes once `seconds` more have passed.
   bool IsDeletedAfter(const std::string& claim, int seconds) {
     clock.Advance(std::chrono::seconds(seconds));
-    return Eventually([&] { return IsDeleted(claim); }, std::chrono::seconds(2));
+    return Eventually([&] { return IsDeleted(claim); }, std::chrono::seconds(3));
   }
 
  private:
@@ -92,6 +98,33 @@ TEST_CASE("A controller whose replacements ran does not wait longer the next tim
     node.Refuse(claim, "job", second);
     REQUIRE(node.IsDeletedAfter(claim, 1));
   }
+}
+
+TEST_CASE("A pod that the scheduler would send to any full node again is replaced slowly") {
+  FullNode node;
+  const Json taken = {{"cpuset", "4"}};
+  node.Refuse("first", "looping", 0, "cpudevmachine", taken);
+  node.Refuse("witness", "another", 0);
+  REQUIRE(node.IsDeletedAfter("witness", 100));
+  CHECK_FALSE(node.IsDeleted("first"));
+  REQUIRE(node.IsDeletedAfter("first", 80));
+
+  // Its replacements have been to other nodes meanwhile.
+  node.Refuse("later", "looping", 600, "cpudevmachine", taken);
+  node.Refuse("witness2", "another", 600);
+  REQUIRE(node.IsDeletedAfter("witness2", 800));
+  CHECK_FALSE(node.IsDeleted("later"));
+  CHECK(node.IsDeletedAfter("later", 100));
+}
+
+TEST_CASE("A pod is replaced even if the daemon hears of it only after the refusal") {
+  FullNode node;
+  node.Allocate(AllocatedClaim("late", {{"cpudevnuma001"}}));
+  REQUIRE_FALSE(node.Prepare("late").ok());
+  node.Refuse("witness", "another", 0);
+  REQUIRE(node.IsDeletedAfter("witness", 1));
+  node.MakePod("late", "deployment", 0);
+  CHECK(node.IsDeletedAfter("late", 1));
 }
 
 TEST_CASE("A pod stays if nothing would replace it, or if waiting cannot help its claim") {
