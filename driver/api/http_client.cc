@@ -102,7 +102,7 @@ class HttpClient final : public Client {
     HttpReply reply;
     const absl::Status status = Perform(request, reply, either.get_token());
     if (stop.stop_requested() && reply.status == 0) return absl::OkStatus();
-    if (observe_) observe_(reply.status);
+    if (observe_) observe_(request.path, reply.status);
     if (stop.stop_requested()) return absl::OkStatus();
     RETURN_IF_ERROR(event_error);
     RETURN_IF_ERROR(status);
@@ -121,7 +121,7 @@ class HttpClient final : public Client {
     request.max_bytes = kMaxReplyBytes;
     HttpReply reply;
     const absl::Status status = Perform(request, reply, shutdown_.get_token());
-    if (observe_) observe_(reply.status);
+    if (observe_) observe_(request.path, reply.status);
     RETURN_IF_ERROR(status);
     return reply;
   }
@@ -202,7 +202,7 @@ class HttpClient final : public Client {
 
   const Settings settings_;
   const std::chrono::milliseconds timeout_;
-  const std::function<void(int)> observe_;
+  const std::function<void(std::string_view, int)> observe_;
   Credentials credentials_;
   std::stop_source shutdown_;
   Mutex mutex_;

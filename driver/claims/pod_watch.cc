@@ -129,7 +129,7 @@ PodWatch::PodWatch(api::Client& client, const Clock& clock, const std::string& n
       pods_(std::make_shared<const state::Pods>()),
       thread_(std::bind_front(
           &PodWatch::Run, this, std::ref(client),
-          "/api/v1/pods?fieldSelector=" + api::Escape("spec.nodeName=" + node_name))) {}
+          kPodsPath + ("?fieldSelector=" + api::Escape("spec.nodeName=" + node_name)))) {}
 
 void PodWatch::SetListener(Listener listener) {
   const MutexLock lock(mutex_);
@@ -158,6 +158,8 @@ absl::Status PodWatch::status() const {
 
 void PodWatch::Run(api::Client& client, const std::string& path, const std::stop_token& stop) {
   state::Pods pods;
+  // After a busy server's refusal the watch goes on with no new list.
+  const auto on_progress = [this] { SetStatus(absl::OkStatus()); };
   const auto on_list = [&](const std::vector<Json>& objects) {
     pods.clear();
     for (const Json& object : objects) {
@@ -165,9 +167,10 @@ void PodWatch::Run(api::Client& client, const std::string& path, const std::stop
       pods[pod->ref.uid] = pod;
     }
     Publish(pods);
-    SetStatus(absl::OkStatus());
+    on_progress();
   };
   const auto on_event = [&](std::string_view type, const Json& object) {
+    on_progress();
     const auto pod = std::make_shared<const state::Pod>(ReadPod(object));
     std::shared_ptr<const state::Pod>& known = pods[pod->ref.uid];
     if (type == "DELETED") {
@@ -180,7 +183,7 @@ void PodWatch::Run(api::Client& client, const std::string& path, const std::stop
     Publish(pods);
   };
   const auto on_error = [this](const absl::Status& error) { SetStatus(ExplainPodsError(error)); };
-  api::Follow(client, path, {on_list, on_event, on_error}, clock_, stop);
+  api::Follow(client, path, {on_list, on_event, on_error, on_progress}, clock_, stop);
 }
 
 void PodWatch::Publish(const state::Pods& pods) {

@@ -13,6 +13,8 @@
 
 namespace dra_cpu::claims {
 
+inline constexpr char kPodsPath[] = "/api/v1/pods";
+
 state::Pod ReadPod(const Json& object);
 
 // Follows the pods of one node, from construction to destruction. The daemon works without them,

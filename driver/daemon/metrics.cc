@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "driver/claims/pod_watch.h"
 #include "driver/state/device_name.h"
 
 namespace dra_cpu::daemon {
@@ -155,12 +156,14 @@ void Metrics::NriHandled(std::string_view method, Seconds took) {
   series_->nri_time.Add({{"method", std::string(method)}}, LatencyBuckets()).Observe(took.count());
 }
 
-void Metrics::ApiAnswered(int http_status) {
+void Metrics::ApiAnswered(std::string_view path, int http_status) {
   series_->api_requests.Add({{"code", std::to_string(http_status)}}).Increment();
   // A missing object, a lost race, an expired watch and a failed probe are all ordinary answers.
   const bool ordinary = (http_status > 0 && http_status < 400) || http_status == 404 ||
                         http_status == 409 || http_status == 410 || http_status == 422;
-  if (!ordinary) series_->api_errors.Increment();
+  // The role of 0.1.0 does not allow this, and the daemon works without it.
+  const bool optional = http_status == 403 && path.starts_with(claims::kPodsPath);
+  if (!ordinary && !optional) series_->api_errors.Increment();
 }
 
 std::string Metrics::Scrape(const Vitals& vitals) const {

@@ -34,7 +34,7 @@ class Metrics {
   void Granted(int cpu_count);
   void Moved(size_t claim_count);
   void NriHandled(std::string_view method, Seconds took);
-  void ApiAnswered(int http_status);  // 0 for no reply.
+  void ApiAnswered(std::string_view path, int http_status);  // 0 for no reply.
 
   // In Prometheus's text format.
   std::string Scrape(const Vitals& vitals) const;

@@ -102,7 +102,7 @@ absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
   Metrics metrics;
   ASSIGN_OR_RETURN(const api::Connection connection,
                    api::Connect({.kubeconfig = options.kubeconfig,
-                                 .observe = [&](int status) { metrics.ApiAnswered(status); }}));
+                                 .observe = std::bind_front(&Metrics::ApiAnswered, &metrics)}));
   const std::stop_callback interrupt(stop, [&] { connection.client->Shutdown(); });
   Watchdog watchdog(kSystemClock);
   Probes probes(metrics, watchdog);

@@ -89,6 +89,9 @@ TEST_CASE("The first release is upgraded and rolled back under running pods") {
         [&] { return At(cluster.ClaimOf("old-role"), "status").contains("devices"); });
   CHECK_THAT(driver.Command({"doctor", "-o", "json"}).Checked(),
              Contains("list and watch on pods") && Contains("get on nodes/configz"));
+  CHECK_THAT(driver.Fetch("/metrics").Checked(),
+             Contains(R"(dra_cpu_api_requests_total{code="403"})") &&
+                 Contains("\ndra_cpu_api_errors_total 0\n"));
 }
 
 TEST_CASE("An upgrade that cannot start leaves the old daemon at work") {

@@ -36,7 +36,8 @@ TEST_CASE("Metrics count what happened") {
   node.Launch("narrow", {{"cpudevnuma003", 4}});
   node.Allocate(AllocatedClaim("late", {{"cpudevnuma002"}}));
   REQUIRE_FALSE(node.Prepare("late").ok());
-  for (const int status : {200, 404, 500, 0}) node.metrics.ApiAnswered(status);
+  for (const int status : {200, 403, 404, 500, 0}) node.metrics.ApiAnswered(kSlicesPath, status);
+  for (const int status : {403, 500}) node.metrics.ApiAnswered("/api/v1/pods?limit=1", status);
 
   const std::string text = node.metrics.Scrape(node.daemon().vitals());
   for (const std::string line :
@@ -47,7 +48,7 @@ TEST_CASE("Metrics count what happened") {
         R"(device_headroom_cpus{device="cpudevsocket001"} 0)",
         R"(device_headroom_cpus{device="cpudevmachine"} 5)", "nri_connected 1",
         R"(nri_request_duration_seconds_count{method="CreateContainer"} 3)",
-        "api_errors_total 2"}) {
+        "api_errors_total 4"}) {
     CHECK_THAT(text, Catch::Contains("\ndra_cpu_" + line + "\n"));
   }
 }
