@@ -78,7 +78,8 @@ Cpusets::Attempt Cpusets::Apply(const ContainerPlan& plan, History& history, Tri
     if (trigger == Trigger::kTimer) history.drifts = 0;
     return attempt;
   }
-  if (std::exchange(history.verified, std::nullopt) == wanted) {
+  if (std::exchange(history.verified, std::nullopt) == wanted &&
+      !IsOwnEarlierValue(container.id, *attempt.cpus)) {
     if (++history.drifts <= kLastingDrifts) {
       spdlog::warn("container {} was moved to CPUs {} by something else; putting it back on {}",
                    container.ToString(), attempt.cpus->ToString(), wanted.ToString());
@@ -91,6 +92,15 @@ Cpusets::Attempt Cpusets::Apply(const ContainerPlan& plan, History& history, Tri
   attempt.write = cgroups_.WriteCpus(container.cgroups_path, wanted);
   if (attempt.write.ok()) attempt.cpus = cgroups_.ReadCpus(container.cgroups_path);
   return attempt;
+}
+
+// The runtime may apply one of our updates after the plan has moved on. An update is recorded
+// before it stops being in flight, so this order cannot miss it.
+bool Cpusets::IsOwnEarlierValue(const std::string& id, const CpuSet& cpus) const {
+  const std::optional<pinning::Update> update = updates_.in_flight();
+  if (update && update->container_id == id && update->resources.cpus == cpus) return true;
+  const std::optional<ContainerPlan> now = tracker_.PlanOf(id);
+  return now && now->container.stored.cpus == cpus;
 }
 
 std::optional<RuntimeUpdates::Need> Cpusets::NeedOf(const ContainerPlan& plan,

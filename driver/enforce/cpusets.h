@@ -60,6 +60,7 @@ class Cpusets : public Enforcer {
   };
 
   Attempt Apply(const pinning::ContainerPlan& plan, History& history, Trigger trigger);
+  bool IsOwnEarlierValue(const std::string& id, const CpuSet& cpus) const;
   std::optional<RuntimeUpdates::Need> NeedOf(const pinning::ContainerPlan& plan,
                                              const Attempt& attempt) const;
   pinning::Reading Judge(const pinning::ContainerPlan& plan, const Attempt& attempt,

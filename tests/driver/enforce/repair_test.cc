@@ -154,6 +154,20 @@ SCENARIO("Drift is repaired at the loop's next period, with no event") {
   CHECK(node.Describe().violations.empty());
 }
 
+SCENARIO("A cpuset that the driver itself gave the runtime earlier is repaired, but is no drift") {
+  PinnedNode node;
+  node.Prepare(ClaimOf("db", "4-5"));
+  node.Run({.id = "plain"});
+  node.runtime.HangCriUpdates(true);
+  node.Prepare(ClaimOf("other", "6"));
+  node.Describe();
+  node.runtime.SetCgroupCpus("plain", Cpus("0-3,6-7"));
+  node.Describe();
+  CHECK(node.Reaches("plain", "0-3,7"));
+  CHECK(node.pinner().cpusets().drift_count() == 0);
+  node.runtime.HangCriUpdates(false);
+}
+
 SCENARIO("Missing and late events do no harm") {
   PinnedNode node({.named_events = GENERATE(false, true)});
   node.Prepare(ClaimOf("db", "4-5"));
