@@ -31,6 +31,10 @@ bool WantsLocalMemory(const Held& held) {
   return std::ranges::any_of(held, [](const auto& one) { return one.grant->local_memory; });
 }
 
+bool IsAutomatic(const HeldGrant& one) {
+  return one.claim->pod_claim_name.starts_with(kAutoClaimName);
+}
+
 bool IsMixed(const Container& container, const Held& held, int64_t request_millis,
              const Policy& policy) {
   if (AnySays(held, state::Sharing::kNever)) return false;
@@ -41,12 +45,10 @@ bool IsMixed(const Container& container, const Held& held, int64_t request_milli
   if (container.phase == Phase::kRunning && !container.stored.cpus.empty() &&
       granted.Contains(container.stored.cpus))
     return false;
-  const int64_t for_claims = policy.requests_exclude_claims ? 0 : MillisOf(granted);
+  // An automatic claim is made from the request, so it is never on top of it.
+  const bool on_top = policy.requests_exclude_claims && !std::ranges::all_of(held, IsAutomatic);
+  const int64_t for_claims = on_top ? 0 : MillisOf(granted);
   return request_millis >= for_claims + kMixedMarginMillis;
-}
-
-bool IsAutomatic(const HeldGrant& one) {
-  return one.claim->pod_claim_name.starts_with(kAutoClaimName);
 }
 
 CpuSet FirstCores(const Machine& machine, const CpuSet& cpus, int64_t count) {

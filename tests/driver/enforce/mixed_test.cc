@@ -1,3 +1,4 @@
+#include "driver/base/names.h"
 #include "driver/pinning/creation.h"
 #include "tests/driver/enforce/pinned_node.h"
 
@@ -63,6 +64,15 @@ SCENARIO("Where the scheduler counts claimed CPUs, any request is for shared one
   node.Run(HolderOf("db", "app", request));
   CHECK(node.runtime.CpusOf("app") == Cpus(cpus));
   CHECK(node.warnings().empty());
+}
+
+SCENARIO("An automatic claim stays exclusive where the scheduler counts claimed CPUs") {
+  PinnedNode node({.config = {.publish_node_allocatable_mapping = true}});
+  state::Claim claim = ClaimOf("db", "4-5");
+  claim.pod_claim_name = kAutoClaimName;
+  node.Prepare(claim);
+  node.Run(HolderOf("db", "app", 2000));
+  CHECK(node.runtime.CpusOf("app") == Cpus("4-5"));
 }
 
 SCENARIO("A mixed container follows the pool, or stays on the floor") {
