@@ -14,10 +14,11 @@ using ExclusiveContainers = std::map<std::string, const pinning::ContainerPlan*>
 
 bool AreAllOf(const state::Pod& pod, const ExclusiveContainers& exclusive) {
   // An exclusive init container cannot wait for the others. One that turns out to be mixed is
-  // still held to its own limit.
-  const bool is_initializing = std::ranges::any_of(pod.containers, [&](const auto& container) {
-    return container.second.runs_first && exclusive.contains(container.first);
-  });
+  // still held to its own limit, but with resources for the whole pod it may have none.
+  const bool is_initializing =
+      pod.request_millis == 0 && std::ranges::any_of(pod.containers, [&](const auto& container) {
+        return container.second.runs_first && exclusive.contains(container.first);
+      });
   return std::ranges::all_of(pod.containers, [&](const auto& container) {
     const auto& [name, spec] = container;
     return spec.runs_first || exclusive.contains(name) || (is_initializing && !spec.claims.empty());

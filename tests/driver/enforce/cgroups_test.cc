@@ -55,7 +55,7 @@ TEST_CASE("A pod's quota is lifted once all its containers are exclusive, and no
   const TempDir root;
   const auto path = WriteText(root / ("sys/fs/cgroup/" + file), capped);
   const state::PodContainer claiming{.claims = {{"db"}}};
-  const auto pod = std::make_shared<const state::Pod>(state::Pod{
+  const auto pod = std::make_shared<state::Pod>(state::Pod{
       .containers = {{"init", {.runs_first = true}}, {"app", claiming}, {"sidecar", claiming}}});
   const enforce::Cgroups cgroups(root.path());
   enforce::PodQuotas quotas(cgroups);
@@ -72,6 +72,9 @@ TEST_CASE("A pod's quota is lifted once all its containers are exclusive, and no
   CHECK(quota_with({{"app", true}}) == capped);
   CHECK(quota_with({{"app", true}, {"sidecar", false}}) == capped);
   CHECK(quota_with({{"init", false}}) == capped);
+  pod->request_millis = 2000;  // The others may then have no limit of their own.
+  CHECK(quota_with({{"init", true}}) == capped);
+  pod->request_millis = 0;
   if (GENERATE(true, false)) {
     CHECK_THAT(quota_with({{"app", true}, {"sidecar", true}}), Catch::StartsWith(lifted));
   } else {
