@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <optional>
 
@@ -60,6 +61,12 @@ absl::StatusOr<std::vector<Mask>> KernelThreads::List(const Wanted& /*wanted*/,
       if (!absl::ascii_isdigit(folder.filename().native().front())) continue;
       if (std::optional<Mask> mask = ReadMovableThread(folder)) masks.push_back(*std::move(mask));
     }
+  }
+  // Every kernel thread is a child of kthreadd. From Linux 6.2 it keeps the affinity set for that.
+  const auto parent =
+      std::ranges::find_if(masks, [](const Mask& mask) { return mask.key.starts_with("2@"); });
+  if (parent != masks.end()) {
+    for (Mask& mask : masks) mask.copies = parent->key;
   }
   if (!masks.empty()) return masks;
   return absl::FailedPreconditionError(

@@ -137,12 +137,21 @@ TEST_CASE("Quiet claims keep the host off their CPUs, and give everything back")
   CHECK(noise["kernelThreadSwitches"] == 0);
   CHECK(noise["deviceInterrupts"] == 0);
 
+  // This starts kernel threads, which inherit the narrowed CPUs.
+  rig.Shell("echo 1 >/sys/class/net/eth0/threaded; echo 0 >/sys/class/net/eth0/threaded");
+  const auto new_thread = [&] {
+    return testing::Cpus(rig.Shell(
+        "sed -n 's/^Cpus_allowed_list://p' $(grep -ls '^Name:.napi/' /proc/*/status | head -1)"));
+  };
+  CHECK(Settled(all - quiet, new_thread) == all - quiet);
+
   // `release` undoes it under the running pod.
   cluster.driver().UpgradeWithoutWaiting(kTuning + Words{"uninstall.releaseCPUs=true"});
   rig.Kubectl({"wait", "--namespace=kube-system", "--for=condition=Complete", "--timeout=4m",
                "jobs", "--all"},
               {.timeout = seconds(250)});
   CHECK(HostMasks(rig) == host_before);
+  CHECK(new_thread() == all);
   CHECK(CpusOfSlice(rig, "late.slice") == all);
   CHECK(Settled(own_ban, banned) == own_ban);
   cluster.driver().Upgrade({});

@@ -192,7 +192,9 @@ TEST_CASE("Only movable kernel threads are steered, each within its own CPUs") {
   add(31, "ksoftirqd/4", 0x4208040, "4");
   add(32, "irq/9-acpi", 0x208040, "0-15");
   add(33, "odd) S 2 0 0 0 -1 2097152", 0x400100, "0-15");
+  add(40, "jbd2/vda", 0x208040, "0-15");
   const auto before = tree.Files();
+  std::filesystem::remove_all(tree.host().own_proc / "40");
   std::map<int, CpuSet> set;
   tuning::KernelThreads threads(tree.host(), [&](int pid, const CpuSet& cpus) {
     allow(pid, set[pid] = cpus);
@@ -200,6 +202,7 @@ TEST_CASE("Only movable kernel threads are steered, each within its own CPUs") {
   });
   CHECK(tree.Reconcile(threads, {{"4-5", kQuiet}}) == "");
   CHECK(set == decltype(set){{2, Cpus("0-3,6-15")}, {30, Cpus("6-7")}});
+  add(40, "jbd2/vda", 0x208040, "0-3,6-15");  // It starts now, with its parent's CPUs.
 
   tuning::KernelThreads not_allowed(tree.host(), nullptr);
   CHECK_THAT(tree.Reconcile(not_allowed, {}),
