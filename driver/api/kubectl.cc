@@ -42,6 +42,8 @@ std::vector<std::string> ArgumentsToGet(const std::string& path) {
     if (name == "fieldSelector") arguments.push_back("--field-selector=" + Unescape(value));
     if (name == "labelSelector") arguments.push_back("--selector=" + Unescape(value));
   }
+  // They tell who chose a pod's node. In a list they would only add bulk.
+  if (parts.size() > 1) arguments.emplace_back("--show-managed-fields");
   arguments.insert(arguments.end(), {"--", parts.at(0) + suffix});
   if (parts.size() > 1) arguments.push_back(Unescape(parts[1]));
   return arguments;

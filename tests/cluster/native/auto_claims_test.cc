@@ -203,6 +203,11 @@ TEST_CASE("explain says why a Guaranteed pod is not pinned, and what its namespa
       explain("bound", {.containers = {Guaranteed("app", "1")},
                         .patch = R"({"nodeName": "absent", "terminationGracePeriodSeconds": 0})"}),
       Contains("it names its node"));
+  CHECK_THAT(cluster.rig()
+                 .Exec({BuildDir() / "plugin/kubectl-dra_cpu", "explain", "bound", "--namespace",
+                        cluster.name()})
+                 .out,
+             Contains("it names its node"));
   cluster.Create(Claim{.name = "gpu", .requests = {{.device_class = "gpu", .cpus = 0}}});
   CHECK_THAT(explain("gpu", {.shared_claims = {"gpu"}, .containers = {Guaranteed("app", "1")}}),
              Contains("it has claims of its own"));
