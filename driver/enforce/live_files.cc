@@ -1,10 +1,5 @@
 #include "driver/enforce/live_files.h"
 
-#include <sys/stat.h>
-
-#include <cerrno>
-#include <cstdlib>
-#include <functional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -13,18 +8,9 @@
 namespace dra_cpu::enforce {
 namespace {
 
-// Beyond one for each claim: how many holders can restart while the disk does not answer.
-constexpr size_t kExtraSpares = 16;
-
 bool Exists(const std::filesystem::path& path) {
   std::error_code unknown;
   return exists(path, unknown);
-}
-
-// The container may run as any user, and the daemon under any umask.
-absl::Status SetMode(const std::filesystem::path& path, mode_t mode) {
-  if (chmod(path.c_str(), mode) == 0) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, "cannot set the mode of " + path.native());
 }
 
 absl::Status ReplaceCpulist(Disk& disk, const std::filesystem::path& path, const CpuSet& cpus) {
@@ -36,13 +22,25 @@ absl::Status ReplaceCpulist(Disk& disk, const std::filesystem::path& path, const
   return disk.Rename(temporary, path);
 }
 
+absl::Status WriteSplit(Disk& disk, const std::filesystem::path& folder,
+                        const pinning::Split& split) {
+  RETURN_IF_ERROR(ReplaceCpulist(disk, folder / "shared-cpuset", split.shared));
+  RETURN_IF_ERROR(ReplaceCpulist(disk, folder / "cpuset", split.exclusive));
+  return SetMode(folder, 0755);
+}
+
 }  // namespace
 
-LiveFiles::LiveFiles(Disk& disk, const Paths& paths, const Cgroups& cgroups)
+LiveFiles::LiveFiles(Disk& disk, const Paths& paths, const Cgroups& cgroups, const Clock& clock)
     : disk_(disk),
       named_dir_(paths.live_files_dir()),
-      spare_dir_(paths.spare_folders_dir()),
-      cgroups_(cgroups) {}
+      cgroups_(cgroups),
+      spares_(
+          paths.spare_folders_dir(),
+          [&disk](const std::filesystem::path& folder, const pinning::Split& split) {
+            WriteSplit(disk, folder, split).IgnoreError();  // Reconcile() retries, and reports it.
+          },
+          clock) {}
 
 Outcome LiveFiles::Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan,
                              Trigger trigger) {
@@ -51,6 +49,10 @@ Outcome LiveFiles::Reconcile(const std::shared_ptr<const pinning::NodePlan>& pla
   if (trigger == Trigger::kTimer) before.clear();
   for (const pinning::ContainerPlan& one : plan->containers) {
     if (!HasFolder(one.container)) continue;
+    if (spares_.IsBeingFilled(one.container.live_folder)) {
+      outcome.unfinished = true;
+      continue;
+    }
     const Written wanted{one.wanted.split, one.running()};
     const auto known = before.find(one.container.id);
     absl::Status status;
@@ -67,7 +69,7 @@ Outcome LiveFiles::Reconcile(const std::shared_ptr<const pinning::NodePlan>& pla
     }
   }
   if (trigger == Trigger::kTimer && plan->complete) outcome.error.Update(Sweep(*plan));
-  outcome.error.Update(Restock(plan->snapshot->ledger.size()));
+  outcome.error.Update(spares_.Restock(plan->snapshot->ledger.size()));
   outcome.error = Within("the files under /run/dra-cpu are out of date", outcome.error);
   return outcome;
 }
@@ -79,33 +81,6 @@ absl::Status LiveFiles::Undo(const pinning::NodePlan& idle) {
     if (const absl::Status written = Write(one); !absl::IsDataLoss(written)) status.Update(written);
   }
   return status;
-}
-
-absl::Status LiveFiles::Restock(size_t claim_count) {
-  const auto is_short = [&] {
-    const MutexLock lock(mutex_);
-    return spares_.size() < claim_count + kExtraSpares;
-  };
-  while (is_short()) {
-    std::error_code ignored;  // mkdtemp() fails too.
-    create_directories(spare_dir_, ignored);
-    std::string folder = spare_dir_ / "XXXXXX";
-    if (mkdtemp(folder.data()) == nullptr) {
-      return absl::ErrnoToStatus(errno, "cannot make a folder in " + spare_dir_.native());
-    }
-    RETURN_IF_ERROR(SetMode(folder, 0755));
-    const MutexLock lock(mutex_);
-    spares_.push_back(std::move(folder));
-  }
-  return absl::OkStatus();
-}
-
-std::string LiveFiles::TakeFolder() {
-  const MutexLock lock(mutex_);
-  if (spares_.empty()) return "";
-  std::string folder = spares_.back();
-  spares_.pop_back();
-  return folder;
 }
 
 std::filesystem::path LiveFiles::FolderOf(std::string_view container_id) const {
@@ -124,7 +99,7 @@ std::filesystem::path LiveFiles::FolderOf(std::string_view container_id) const {
 bool LiveFiles::HasFolder(const pinning::Container& container) const {
   if (container.live_folder.empty()) return false;
   const auto folder = std::filesystem::path(container.live_folder).lexically_normal();
-  return (folder.parent_path() == spare_dir_ && folder.has_filename()) ||
+  return (folder.parent_path() == spares_.parent() && folder.has_filename()) ||
          folder == FolderOf(container.id);
 }
 
@@ -151,33 +126,18 @@ absl::Status LiveFiles::Write(const pinning::ContainerPlan& plan) {
         "container %s has lost /run/dra-cpu, since %s was removed; restart the container",
         plan.container.ToString(), named.native()));
   }
-  RETURN_IF_ERROR(ReplaceCpulist(disk_, folder / "shared-cpuset", plan.wanted.split.shared));
-  RETURN_IF_ERROR(ReplaceCpulist(disk_, folder / "cpuset", plan.wanted.split.exclusive));
-  return SetMode(folder, 0755);
-}
-
-// Forgets the spare folders that are gone, and returns the rest. The lock is not held for the disk.
-std::set<std::string> LiveFiles::CheckSpares() {
-  std::set<std::string> present;
-  {
-    const MutexLock lock(mutex_);
-    present.insert(spares_.begin(), spares_.end());
-  }
-  std::erase_if(present, std::not_fn(Exists));
-  const MutexLock lock(mutex_);
-  std::erase_if(spares_, [&](const std::string& folder) { return !present.contains(folder); });
-  return present;
+  return WriteSplit(disk_, folder, plan.wanted.split);
 }
 
 absl::Status LiveFiles::Sweep(const pinning::NodePlan& plan) {
-  std::set<std::string> owned = CheckSpares();
+  std::set<std::string> owned = spares_.Check();
   for (const pinning::ContainerPlan& one : plan.containers) {
     if (!HasFolder(one.container)) continue;
-    owned.insert(spare_dir_ / std::filesystem::path(one.container.live_folder).filename());
+    owned.insert(spares_.parent() / std::filesystem::path(one.container.live_folder).filename());
     owned.insert(FolderOf(one.container.id));
   }
   absl::Status status = SweepFolder(named_dir_, owned);
-  status.Update(SweepFolder(spare_dir_, owned));
+  status.Update(SweepFolder(spares_.parent(), owned));
   return status;
 }
 

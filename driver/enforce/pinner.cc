@@ -16,17 +16,17 @@ Pinner::Pinner(Options options, pinning::Tracker& tracker, Disk& disk, const Clo
       cgroups_(options_.paths.host_root),
       cri_(options_.paths.cri_socket, options_.own_pod_uid),
       cpusets_(cgroups_, cri_, tracker, clock, options_.wake),
-      live_files_(disk, options_.paths, cgroups_),
+      live_files_(disk, options_.paths, cgroups_, clock),
       own_weight_(cgroups_, options_.own_pod_uid),
       pod_quotas_(cgroups_),
       handler_(tracker, options_.paths,
-               {.take_live_folder = [this] { return live_files_.TakeFolder(); },
+               {.take_live_folder = std::bind_front(&SpareFolders::Take, &live_files_.spares()),
                 .replies_carry_updates = [this] { return !cri_.reachable().ok(); },
                 .warn_pod = options_.warn_pod,
                 .answered = options_.answered}),
       poller_(cri_, tracker, clock) {
   CheckAffinity();
-  live_files_.Restock(0).IgnoreError();  // The loop tries again, and reports it.
+  live_files_.spares().Restock(0).IgnoreError();  // The loop tries again, and reports it.
   const auto on_disconnect = [this] {
     tracker_.EndEvents();
     poller_.Wake();

@@ -36,7 +36,7 @@ class Releaser {
 
     Disk disk;
     Cpusets cpusets(cgroups_, cri_, tracker_, kSystemClock, [] {});
-    LiveFiles live_files(disk, paths_, cgroups_);
+    LiveFiles live_files(disk, paths_, cgroups_, kSystemClock);
     Release release{.cpus = tracker_.Plan().pool};
     for (Enforcer* enforcer : std::initializer_list<Enforcer*>{&cpusets, &live_files}) {
       release.error.Update(enforcer->Undo(tracker_.Plan()));

@@ -64,9 +64,11 @@ std::string EventHandler::Handle(Event event, const EventRequest& request) {
 }
 
 std::string EventHandler::Create(pinning::Container container, const Container& message) {
-  const pinning::ContainerPlan plan = tracker_.Create(std::move(container), [&] {
-    return HasRoomForFolder(message, pinning::kLiveMountPoint) ? hooks_.take_live_folder() : "";
-  });
+  const pinning::ContainerPlan plan =
+      tracker_.Create(std::move(container), [&](const pinning::Split& split) {
+        return HasRoomForFolder(message, pinning::kLiveMountPoint) ? hooks_.take_live_folder(split)
+                                                                   : "";
+      });
   CreateContainerResponse response;
   WriteAdjustment(plan, message, *response.mutable_adjust());
   for (pinning::PodWarning& warning : DecideWarnings(plan, tracker_.policy())) {

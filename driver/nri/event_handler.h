@@ -19,8 +19,8 @@ class EventHandler {
  public:
   // All are called while the runtime waits, so none may block.
   struct Hooks {
-    // An empty folder that exists already, for a holder's /run/dra-cpu; or nothing.
-    std::function<std::string()> take_live_folder;
+    // A folder that exists already, for the /run/dra-cpu of a holder with these CPUs; or nothing.
+    std::function<std::string(const pinning::Split&)> take_live_folder;
 
     // Whether replies must carry the updates of other containers too, for want of a better way.
     std::function<bool()> replies_carry_updates;

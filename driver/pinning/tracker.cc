@@ -79,13 +79,13 @@ void Tracker::EndEvents() {
 }
 
 ContainerPlan Tracker::Create(Container container,
-                              const std::function<std::string()>& take_live_folder) {
+                              const std::function<std::string(const Split&)>& take_live_folder) {
   container.phase = Phase::kCreated;
   container.mode = {};  // Only our own annotations count, and it has none yet.
   container.live_folder.clear();
   const MutexLock lock(mutex_);
   ContainerPlan plan = planner_->PlanContainer(std::move(container), *pods_);
-  if (!plan.held.empty()) plan.container.live_folder = take_live_folder();
+  if (!plan.held.empty()) plan.container.live_folder = take_live_folder(plan.wanted.split);
   plan.container.stored = Overlay(plan.container.stored, plan.wanted.resources);
   containers_.Remove(plan.container.id);
   containers_.Advance(plan.container);

@@ -44,7 +44,8 @@ class Tracker {
   void EndEvents();
 
   // Adds a container that is being created. If it holds a claim, it gets `take_live_folder()`.
-  ContainerPlan Create(Container container, const std::function<std::string()>& take_live_folder);
+  ContainerPlan Create(Container container,
+                       const std::function<std::string(const Split&)>& take_live_folder);
 
   // What polling has found. Each does nothing unless `as_of` is still the source.
   void AddPolled(Source as_of, Container container);

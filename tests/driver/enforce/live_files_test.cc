@@ -43,6 +43,16 @@ SCENARIO("Live files follow moves and the pool, also across a restart") {
   CHECK(node.clock.AdvanceUntil([&] { return !fs::exists(folder); }));
 }
 
+SCENARIO("A new holder gets its files without a pass of the loop, even from a driver that stops") {
+  PinnedNode node;
+  node.Prepare(ClaimOf("db", "4"));
+  node.loop().Stop();
+  node.Run(HolderOf("db", "holder"));
+  node.StopDriver();
+  CHECK(node.LiveFile("holder", "cpuset") == "4\n");
+  CHECK(node.LiveFile("holder", "shared-cpuset") == "\n");
+}
+
 SCENARIO("Live files wait until the cpuset is really applied") {
   PinnedNode node({.cgroups = CgroupAccess::kReadOnly});
   node.Prepare(ClaimOf("db", "4"));
@@ -134,7 +144,7 @@ TEST_CASE("A container's id cannot lead out of the folder of live files") {
   Disk disk;
   const Paths paths;
   const enforce::Cgroups cgroups(paths.host_root);
-  const enforce::LiveFiles files(disk, paths, cgroups);
+  const enforce::LiveFiles files(disk, paths, cgroups, kSystemClock);
   CHECK(files.FolderOf("0a-b_C") == paths.live_files_dir() / "0a-b_C");
   CHECK(files.FolderOf("..") == paths.live_files_dir() / "%2E%2E");
   CHECK(files.FolderOf("/etc/%") == paths.live_files_dir() / "%2Fetc%2F%25");
