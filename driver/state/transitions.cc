@@ -121,7 +121,11 @@ absl::StatusOr<allocator::Plan> PlaceBesidePromised(const Snapshot& now,
       holdings.push_back({.group = request.group, .cpus = plan->grants[0], .movable = false});
     }
     absl::StatusOr<allocator::Plan> plan = allocator.Place(holdings, allocation.requests);
-    if (plan.ok() && plan->moves.empty()) return plan;
+    // The copy's moves are not made, and they can free more CPUs than the promises take.
+    const CpuSet held = HeldCpus(now.ledger);
+    const auto is_held = [&](const CpuSet& cpus) { return cpus.Intersects(held); };
+    if (plan.ok() && plan->moves.empty() && std::ranges::none_of(plan->grants, is_held))
+      return plan;
   }
   return allocator.Place(Holdings(now), allocation.requests);
 }
