@@ -8,6 +8,7 @@
 
 #include "absl/time/time.h"
 #include "driver/base/status.h"
+#include "driver/state/memory_room.h"
 
 namespace dra_cpu::claims {
 namespace {
@@ -28,21 +29,22 @@ constexpr Duration kRetryAfterError = 5s;
 
 Duration DelayOf(size_t round) { return kDelays.at(std::min(round, kDelays.size() - 1)); }
 
-// Whether the requests lack CPUs by their number, and not by which ones they want.
-bool ExceedsHeadroom(const state::Allocation& allocation, const state::Snapshot& now) {
-  const allocator::Allocator& allocator = now.layout->allocator;
-  const auto& groups = allocator.groups();
-  const std::vector<allocator::Capacity> capacities = allocator.Capacities(Holdings(now));
-  std::vector<int> asked(groups.size());
-  for (const allocator::Request& request : allocation.requests) {
-    const auto own = std::ranges::find(groups, request.group, &allocator::Group::id);
-    if (own == groups.end()) return true;  // The device has been withdrawn.
-    for (size_t i = 0; i < groups.size(); ++i) {
-      if (groups[i].cpus.Contains(own->cpus)) asked[i] += request.cpu_count;
-      if (asked[i] > capacities[i].headroom) return true;
-    }
+// Whether a device lacks the amount that is asked of it, which is all that the scheduler counts.
+bool ExceedsADevice(const state::Allocation& allocation, const state::Snapshot& now) {
+  const state::Layout& layout = *now.layout;
+  const auto& groups = layout.allocator.groups();
+  std::vector<allocator::Capacity> left = layout.allocator.Capacities(Holdings(now));
+  state::Claim placed = allocation.claim;
+  for (size_t i = 0; i < allocation.requests.size(); ++i) {
+    const allocator::Request& request = allocation.requests[i];
+    const auto group = std::ranges::find(groups, request.group, &allocator::Group::id);
+    if (group == groups.end()) return true;  // It has been withdrawn.
+    int& headroom = left[group - groups.begin()].headroom;
+    headroom -= request.cpu_count;
+    if (headroom < 0) return true;
+    placed.grants[i].holding.group = request.group;
   }
-  return false;
+  return !CheckMemoryFits(layout.machine, layout.config, now.ledger, placed).ok();
 }
 
 }  // namespace
@@ -58,7 +60,7 @@ Rescheduler::Rescheduler(api::Client& client, PodWatch& pods, const state::Keepe
 
 void Rescheduler::OnRefusal(const state::Allocation& allocation) {
   const Refused refused{allocation.claim.ref, clock_.Now(),
-                        ExceedsHeadroom(allocation, *keeper_.snapshot())};
+                        ExceedsADevice(allocation, *keeper_.snapshot())};
   const MutexLock lock(mutex_);
   for (const state::ObjectRef& pod : allocation.claim.pods) news_[pod.uid] = refused;
   refused_.Notify();

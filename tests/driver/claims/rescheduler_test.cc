@@ -117,6 +117,25 @@ TEST_CASE("A pod that the scheduler would send to any full node again is replace
   CHECK(node.IsDeletedAfter("later", 100));
 }
 
+TEST_CASE("Only a refusal that one device's capacity explains is acted on at once") {
+  FullNode node;
+  const auto prepare = [&](const std::string& name, const std::vector<Result>& results,
+                           const Json& memory = Json::object()) {
+    node.MakePod(name, name, 0);
+    Json claim = AllocatedClaim(name, results);
+    claim["status"]["allocation"]["devices"]["results"][0]["consumedCapacity"].update(memory);
+    node.Allocate(claim);
+    return node.Prepare(name).ok();
+  };
+  const Json most = {{"dra.cpu/memory", "10Gi"}};
+  REQUIRE(prepare("large", {{"cpudevnuma000"}}, most));
+  REQUIRE(prepare("wide", {{"cpudevsocket001", 4}}));
+  REQUIRE_FALSE(prepare("each-fits", {{"cpudevnuma002", 4, "a"}, {"cpudevnuma003", 4, "b"}}));
+  REQUIRE_FALSE(prepare("memory", {{"cpudevnuma000"}}, most));
+  CHECK(node.IsDeletedAfter("memory", 1));
+  CHECK_FALSE(node.IsDeleted("each-fits"));
+}
+
 TEST_CASE("A pod is replaced even if the daemon hears of it only after the refusal") {
   FullNode node;
   node.Allocate(AllocatedClaim("late", {{"cpudevnuma001"}}));
