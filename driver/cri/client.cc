@@ -87,6 +87,9 @@ absl::Status Client::Call(Method method, const Request& request, Response& respo
 
   absl::Status status(static_cast<absl::StatusCode>(outcome.error_code()), outcome.error_message());
   const MutexLock lock(mutex_);
+  // One container's shim may lack updates. That says nothing of the runtime.
+  constexpr bool kIsUpdate = std::is_same_v<Request, v1::UpdateContainerResourcesRequest>;
+  if (kIsUpdate && absl::IsUnimplemented(status) && reachable_.ok()) return status;
   reachable_ = absl::OkStatus();
   if (!absl::IsUnavailable(status) && !absl::IsUnimplemented(status)) return status;
   return reachable_ = Misconfigured("no runtime", socket_);

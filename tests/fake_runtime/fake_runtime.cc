@@ -225,7 +225,7 @@ class FakeRuntime::Impl {
     const std::lock_guard lock(mutex);
     const auto found = containers.find(id);
     if (found == containers.end()) return absl::NotFoundError("no such container");
-    if (!found->second.CountUpdate()) return absl::UnknownError("runc failed");
+    if (!found->second.CountUpdate()) return {options.update_error, "runc failed"};
     UpdateResources(id, changes);
     return absl::OkStatus();
   }

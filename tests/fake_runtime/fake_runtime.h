@@ -67,6 +67,8 @@ struct FakeRuntimeOptions {
   bool named_events = false;  // As from containerd 2.3, in place of StateChange.
   Locks locks = Locks::kContainerd;
 
+  absl::StatusCode update_error = absl::StatusCode::kUnknown;  // For FailUpdates().
+
   size_t containers_per_synchronize = 1000;  // A longer list is split.
 
   // Far above containerd's 2 s, so that a busy machine fails no test.

@@ -33,6 +33,7 @@ PinnedNode::PinnedNode(NodeSetup node_setup)
                .writable_cgroups = setup.cgroups == CgroupAccess::kWritable,
                .named_events = setup.named_events,
                .locks = setup.locks,
+               .update_error = setup.update_error,
                .containers_per_synchronize = setup.containers_per_synchronize}) {
   spdlog::set_level(spdlog::level::off);
   SetMachine(MakeMachine(setup.shape));

@@ -45,6 +45,7 @@ struct NodeSetup {
   bool cri = true;
   CgroupAccess cgroups = CgroupAccess::kWritable;
   Locks locks = Locks::kContainerd;
+  absl::StatusCode update_error = absl::StatusCode::kUnknown;
   size_t containers_per_synchronize = 1000;
 };
 

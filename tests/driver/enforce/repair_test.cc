@@ -168,6 +168,19 @@ SCENARIO("A cpuset that the driver itself gave the runtime earlier is repaired, 
   node.runtime.HangCriUpdates(false);
 }
 
+SCENARIO("A container whose shim has no updates does not cost the others theirs") {
+  PinnedNode node({.update_error = absl::StatusCode::kUnimplemented});
+  node.Run({.id = "sandboxed"});
+  node.Run({.id = "plain"});
+  node.runtime.FailUpdates("sandboxed", 1000);
+  node.Prepare(ClaimOf("db", "4-5"));
+  CHECK(node.Stores("plain", "0-3,6-7"));
+  cri::Client client(node.paths.cri_socket, "");
+  Must(client.List({}));
+  CHECK(absl::IsUnimplemented(client.Update({"sandboxed", {.cpus = {0}}}, {})));
+  CHECK(client.reachable().ok());
+}
+
 SCENARIO("Missing and late events do no harm") {
   PinnedNode node({.named_events = GENERATE(false, true)});
   node.Prepare(ClaimOf("db", "4-5"));
