@@ -17,8 +17,11 @@ bool CanThrottle(int64_t limit_millis, const Split& split) {
   return limit_millis > 0 && limit_millis <= MillisOf(split.exclusive | split.shared);
 }
 
-// Then the pod's own limit is lifted too, unless one of them turns out to be mixed.
-bool AllContainersClaim(const state::Pod& pod) {
+// Whether enforce::PodQuotas lifts the pod's limit for this exclusive container, unless another
+// turns out to be mixed.
+bool WillLiftPodLimit(const state::Pod& pod, const std::string& container_name) {
+  const auto own = pod.containers.find(container_name);
+  if (own != pod.containers.end() && own->second.runs_first && pod.request_millis > 0) return false;
   return std::ranges::all_of(pod.containers, [](const auto& container) {
     return container.second.runs_first || !container.second.claims.empty();
   });
@@ -36,7 +39,7 @@ std::string ThrottleWarning(const ContainerPlan& plan) {
         container.name, container.limit_millis);
   }
   if (!CanThrottle(container.pod_limit_millis, split)) return "";
-  if (plan.pod && AllContainersClaim(*plan.pod)) return "";
+  if (plan.pod && WillLiftPodLimit(*plan.pod, container.name)) return "";
   return absl::StrFormat(
       "the CPU limit of container %s is lifted, but its pod's limit of %dm is not, and can "
       "throttle its %d exclusive CPUs; remove the container's CPU limit",

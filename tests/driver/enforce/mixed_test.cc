@@ -194,6 +194,21 @@ SCENARIO("A pod is warned once about a throttling limit or a low request") {
         (reason.empty() ? std::vector<std::string>() : std::vector{"db: " + reason}));
 }
 
+SCENARIO("An init container is warned if its pod keeps a limit of its own") {
+  const int64_t pod_request = GENERATE(0, 2000);
+  PinnedNode node;
+  node.SetPod({.ref = {"default", "pod", "pod-uid"},
+               .request_millis = pod_request,
+               .containers = {{"init", {.request_millis = 2000, .runs_first = true}},
+                              {"app", {.claims = {{"db"}}}}}});
+  node.Prepare(ClaimOf("db", "4-5"));
+  node.Run({.id = "init",
+            .pod = {.limit_millis = 2000},
+            .env = {TokenVariable("db")},
+            .limit_millis = 2000});
+  CHECK(std::ranges::count(node.warnings(), "pod: CPULimitThrottles") == (pod_request > 0 ? 1 : 0));
+}
+
 SCENARIO("A request beyond what CPU shares can express is not taken for a low one") {
   PinnedNode node({.shape = {.cores_per_l3 = 384}});
   node.Prepare(ClaimOf("huge", "1-300"));
