@@ -48,6 +48,7 @@ absl::Status WatchFrom(std::string& version, Client& client, const std::string& 
     if (std::string seen = TextAt(object, "metadata", "resourceVersion"); !seen.empty()) {
       version = std::move(seen);
     }
+    if (type == "BOOKMARK" && follower.on_bookmark) follower.on_bookmark();
     if (type != "BOOKMARK" && follower.on_event) follower.on_event(type, object);
   };
   absl::Status status = client.Watch(path, from, handler, stop);

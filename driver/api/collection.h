@@ -24,7 +24,8 @@ struct Follower {
   std::function<void(std::vector<Json> items)> on_list;  // Replaces everything known so far.
   Client::EventHandler on_event;                         // ADDED, MODIFIED or DELETED.
   std::function<void(const absl::Status& error)> on_error;
-  std::function<void()> on_renewal;  // A watch ended well. The next may reach another server.
+  std::function<void()> on_renewal;   // A watch ended well. The next may reach another server.
+  std::function<void()> on_bookmark;  // The watch works, though nothing has changed.
 };
 
 // Lists and then watches until stopped, through any outage. Backs off with jitter, honours

@@ -183,7 +183,7 @@ void PodWatch::Run(api::Client& client, const std::string& path, const std::stop
     Publish(pods);
   };
   const auto on_error = [this](const absl::Status& error) { SetStatus(ExplainPodsError(error)); };
-  api::Follow(client, path, {on_list, on_event, on_error, on_progress}, clock_, stop);
+  api::Follow(client, path, {on_list, on_event, on_error, on_progress, on_progress}, clock_, stop);
 }
 
 void PodWatch::Publish(const state::Pods& pods) {

@@ -151,12 +151,13 @@ TEST_CASE("Following survives outages, busy servers and both forms of expiry") {
   api::Follow(*server.Client(), "/things",
               {.on_list = [&](const std::vector<Json>&) { tell("list"); },
                .on_event = [&](std::string_view type, const Json&) { tell(type); },
-               .on_error = [&](const absl::Status&) { tell("error"); }},
+               .on_error = [&](const absl::Status&) { tell("error"); },
+               .on_bookmark = [&] { tell("alive"); }},
               kSystemClock, stop.get_token());
   const std::lock_guard lock(mutex);
   CHECK(story ==
-        "error list from1 ADDED from3 list from4 list from5 DELETED from6 error from6 error list "
-        "from7 ");
+        "error list from1 ADDED alive from3 list from4 list from5 DELETED from6 error from6 error "
+        "list from7 ");
 }
 
 }  // namespace
