@@ -9,7 +9,7 @@ target_compile_features(dra_cpu_topology PUBLIC cxx_std_20)
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/dra-cpu-topology)
 set(version_file ${CMAKE_CURRENT_BINARY_DIR}/dra-cpu-topology-config-version.cmake)
-write_basic_package_version_file(${version_file} COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${version_file} COMPATIBILITY SameMajorVersion)
 
 install(TARGETS dra_cpu_topology EXPORT dra-cpu-topology-targets
   ARCHIVE COMPONENT topology

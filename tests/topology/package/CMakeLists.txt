@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
 project(consumer CXX)
-find_package(dra-cpu-topology REQUIRED)
+find_package(dra-cpu-topology 0.1 REQUIRED)
 add_executable(device-mask device_mask.cc)
 target_link_libraries(device-mask PRIVATE dra-cpu::topology)
