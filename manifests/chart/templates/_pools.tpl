@@ -60,6 +60,10 @@ driverConfig, nodeSelector and affinity in its Values, and with Pool and Root.
     {{- $terms = append $terms (set (deepCopy $term) "matchExpressions" (append $had . | uniq)) }}
   {{- end }}
 {{- end }}
+{{- /* Each pool with labels of its own multiplies the terms, and a DaemonSet's size is limited. */}}
+{{- if gt (len $terms) 256 }}
+  {{- fail "pools: keeping these pools apart takes over 256 node selector terms. Select each pool by one label" }}
+{{- end }}
 {{- $_ := set $node "requiredDuringSchedulingIgnoredDuringExecution" (dict "nodeSelectorTerms" $terms) }}
 {{- set $affinity "nodeAffinity" $node | toJson }}
 {{- end }}

@@ -1,4 +1,5 @@
-{{- if include "dra-cpu.policyFeature" (list . "autoClaims") }}
+{{- /* With no daemon, a pod that got a claim could not start. */}}
+{{- if and (include "dra-cpu.policyFeature" (list . "autoClaims")) (not .Values.uninstall.releaseCPUs) }}
 {{- $api := include "dra-cpu.mutatingPolicyApi" . }}
 # Gives a claim to each container that the kubelet's static policy would pin. The claim's name in the
 # pod ends in its size, which budget.dra.cpu then writes into the claim, so one template serves all

@@ -5,6 +5,11 @@
 {{- if and $everywhere (not (include "dra-cpu.countPools" (list . "dra-cpu.servesAutoClass"))) }}
   {{- fail (printf "autoClaims.class: no node would offer %s, so pinned pods would never start. Choose the class of a level in driverConfig.levels, on nodes without allocator: external" $request.exactly.deviceClassName) }}
 {{- end }}
+{{- include "dra-cpu.checkAutoParameters" . }}
+{{- $quiet := or (eq $request.exactly.deviceClassName "quiet.numa.dra.cpu") (eq (toString (.Values.autoClaims.cpuConfig).quiet | trim | lower) "true") }}
+{{- if and $everywhere $quiet (not (.Values.tuning).enabled) }}
+  {{- fail "autoClaims asks for quiet CPUs, which no node would offer, so pinned pods would never start. Set tuning.enabled=true" }}
+{{- end }}
 {{- $parameters := dict "cpuConfig" (.Values.autoClaims.cpuConfig | default dict | deepCopy) }}
 {{- if not (hasKey $parameters.cpuConfig "movable") }}{{ $_ := set $parameters.cpuConfig "movable" false }}{{ end }}
 {{- $devices := dict "requests" (list $request) "config" (list (dict "opaque" (dict "driver" "dra.cpu" "parameters" $parameters))) }}

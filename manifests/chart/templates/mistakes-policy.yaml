@@ -4,22 +4,8 @@
 {{- end }}
 
 {{- if .Values.deviceClasses.create }}
-{{- /* As in driver/claims/parameters.cc. tests/cluster/native/admission_test.cc holds the two together. */}}
-{{- $words := dict
-  "align" (list "true" "false")
-  "cache" (list "any" "whole")
-  "coreType" (list "any" "performance" "efficiency")
-  "cores" (list "any" "whole")
-  "energyPreference" (list "performance" "balance_performance" "balance_power" "power")
-  "governor" (list "performance" "powersave" "schedutil" "ondemand" "conservative")
-  "isolated" (list "avoid" "prefer" "require")
-  "memory" (list "any" "local")
-  "movable" (list "true" "false")
-  "quiet" (list "true" "false")
-  "shared" (list "auto" "always" "never")
-  "spread" (list "none" "numa")
-  "threads" (list "all" "one") }}
-{{- $keys := concat (keys $words) (list "cpuset" "idleLatencyMicros") | sortAlpha }}
+{{- $words := include "dra-cpu.parameterWords" . | fromJson }}
+{{- $keys := include "dra-cpu.parameterKeys" . | fromJsonArray }}
 {{- $fixing := list "cores: whole" "isolated: require" "shared: always" "memory: local" "cache: whole" "threads: one" "quiet: true" }}
 {{- $pageBytes := dict "dra.cpu/memory" 1 "dra.cpu/hugepages2Mi" 2097152 "dra.cpu/hugepages1Gi" 1073741824 }}
 {{- $capacities := concat (list "dra.cpu/cpu") (keys $pageBytes | sortAlpha) }}

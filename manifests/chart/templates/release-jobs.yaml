@@ -10,7 +10,13 @@
     {{- $_ := set $nodes .spec.nodeName (get .metadata.labels "dra.cpu/pool") }}
   {{- end }}
 {{- end }}
-{{- range .Values.uninstall.nodes }}{{ $_ := set $nodes . (get $nodes .) }}{{ end }}
+{{- $pinning := include "dra-cpu.countPools" (list . "dra-cpu.pins") | atoi }}
+{{- range .Values.uninstall.nodes }}
+  {{- if and (not (hasKey $nodes .)) (gt $pinning 0) (lt $pinning (len $pools.all)) }}
+    {{- fail (printf "uninstall.nodes: the pool of %s is not known, and only some pools have pinning on. List only the nodes that have, and set pools=null and driverConfig.pinning=nri" .) }}
+  {{- end }}
+  {{- $_ := set $nodes . (get $nodes .) }}
+{{- end }}
 {{- if not $nodes }}
   {{- fail "uninstall.releaseCPUs: found no node that runs this release. List the nodes in uninstall.nodes" }}
 {{- end }}

@@ -1,5 +1,6 @@
 #include <yaml-cpp/yaml.h>
 
+#include "absl/strings/substitute.h"
 #include "tests/cluster/harness/cluster.h"
 #include "tests/support/temp_dir.h"
 
@@ -105,8 +106,25 @@ TEST_CASE("Pools share the release's policies, and contradictions among them are
       {"pools: [{name: a, driverConfig: {placement: tight}}]", "placement"},
       {"{autoClaims: {enabled: true}, driverConfig: {levels: [numa]}}",
        "no node would offer machine.dra.cpu"},
+      {"{autoClaims: {enabled: true, class: dra.cpu}, driverConfig: {levels: [machine]}}",
+       "no node would offer dra.cpu"},
+      {"autoClaims: {enabled: true, class: quiet.numa.dra.cpu}", "tuning.enabled=true"},
+      {"autoClaims: {enabled: true, cpuConfig: {quiet: true}}", "tuning.enabled=true"},
+      {"autoClaims: {enabled: true, cpuConfig: {core: whole}}", "cpuConfig.core is unknown"},
+      {"autoClaims: {enabled: true, cpuConfig: {cores: full}}", "use any or whole"},
+      {"{pools: [{name: a, nodeSelector: {p: a}, driverConfig: {pinning: 'off'}}], "
+       "uninstall: {releaseCPUs: true, nodes: [one]}}",
+       "the pool of one is not known"},
       {"{quota: {enabled: true}, deviceClasses: {create: false}}", "which owns the policies"}};
   for (const auto& [values, advice] : refusals) CHECK_THAT(render(values).err, Contains(advice));
+  CHECK(render("{tuning: {enabled: true}, autoClaims: {enabled: true, class: dra.cpu, "
+               "cpuConfig: {quiet: true, cores: ' Whole', align: false, cache: null}}}")
+            .ok());
+  std::string many = "pools:\n";
+  for (int i = 0; i < 9; ++i) {
+    many += absl::Substitute("- {name: p$0, nodeSelector: {type: t$0, team: x$0}}\n", i);
+  }
+  CHECK_THAT(render(many).err, Contains("Select each pool by one label"));
   CHECK_THAT(Render({"--set=autoClaims.enabled=true"}).err, Contains("--feature-gates"));
 }
 
@@ -150,6 +168,15 @@ TEST_CASE("The SCC is granted on request, to the account that the release jobs u
       Render({"--set=openshift.grantSCC=true,uninstall.releaseCPUs=true,uninstall.nodes={a}"})
           .Checked(),
       Contains("system:openshift:scc:privileged") && Contains("serviceAccountName: dra-cpu"));
+}
+
+TEST_CASE("No pod gets an automatic claim while the CPUs are given back", "[api]") {
+  const Words automatic = {ServingPolicies("v1"), "--set=autoClaims.enabled=true"};
+  const auto policy = Contains("name: auto-claims.dra.cpu");
+  CHECK_THAT(Render(automatic).Checked(), policy);
+  CHECK_THAT(
+      Render(automatic + Words{"--set=uninstall.releaseCPUs=true,uninstall.nodes={a}"}).Checked(),
+      !policy);
 }
 
 TEST_CASE("Values files work as people write them, or say what is wrong", "[api]") {
