@@ -2,7 +2,13 @@
 
 #include <algorithm>
 
+#include "absl/time/time.h"
+
 namespace dra_cpu {
+
+std::string Timestamp(std::chrono::system_clock::time_point time) {
+  return absl::FormatTime("%FT%TZ", absl::FromChrono(time), absl::UTCTimeZone());
+}
 
 void Signal::Notify() {
   const MutexLock lock(mutex_);

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <stop_token>
+#include <string>
 
 #include "driver/base/mutex.h"
 
@@ -16,6 +17,9 @@ using Time = std::chrono::steady_clock::time_point;
 using Duration = std::chrono::steady_clock::duration;
 
 inline constexpr Time kNever = Time::max();
+
+// As Kubernetes writes a time: RFC 3339, in UTC, to the second.
+std::string Timestamp(std::chrono::system_clock::time_point time);
 
 // Tells the threads in Clock::Await() to look at their condition again.
 class Signal {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/time/time.h"
 #include "driver/base/names.h"
 #include "driver/base/status.h"
 
@@ -12,10 +11,6 @@ namespace {
 
 constexpr std::chrono::hours kEventLifetime(1);  // The API server's default.
 constexpr size_t kMaxSeries = 512;  // Bounds the memory, however fast pods come and go.
-
-std::string Timestamp(std::chrono::system_clock::time_point time) {
-  return absl::FormatTime("%FT%TZ", absl::FromChrono(time), absl::UTCTimeZone());
-}
 
 bool Repeats(const PodEvent& event, const PodEvent& earlier) {
   return event.pod.uid == earlier.pod.uid && event.reason == earlier.reason &&

@@ -6,7 +6,6 @@
 #include <array>
 #include <utility>
 
-#include "absl/time/time.h"
 #include "driver/base/status.h"
 #include "driver/state/memory_room.h"
 
@@ -129,11 +128,9 @@ absl::StatusOr<state::WallTime> Rescheduler::Delete(const state::Pod& pod,
   // A Job's podFailurePolicy can tell by this condition that the pod did not fail. Without a time
   // it looks stale, and Kubernetes' disruption controller clears it if it sees it before the
   // deletion.
-  const std::string now =
-      absl::FormatTime("%FT%TZ", absl::FromChrono(clock_.WallTime()), absl::UTCTimeZone());
   const Json condition = {{"type", "DisruptionTarget"},
                           {"status", "True"},
-                          {"lastTransitionTime", now},
+                          {"lastTransitionTime", Timestamp(clock_.WallTime())},
                           {"reason", "ExclusiveCPUsUnavailable"},
                           {"message", why}};
   const Json patch = {{"metadata", {{"uid", pod.ref.uid}}},

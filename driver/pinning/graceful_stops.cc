@@ -1,7 +1,7 @@
 #include "driver/pinning/graceful_stops.h"
 
 #include "absl/strings/str_format.h"
-#include "absl/time/time.h"
+#include "driver/base/clock.h"
 
 namespace dra_cpu::pinning {
 
@@ -16,8 +16,7 @@ absl::Status CheckNoLongStop(const state::Pods& pods, state::WallTime now,
     return absl::UnavailableError(absl::StrFormat(
         "the driver waits for pod %s to stop, by %s at the latest, since registering with NRI now "
         "would stall every container on the node",
-        pod->ref.ToString(),
-        absl::FormatTime("%FT%TZ", absl::FromChrono(latest), absl::UTCTimeZone())));
+        pod->ref.ToString(), Timestamp(latest)));
   }
   return absl::OkStatus();
 }
