@@ -54,7 +54,7 @@ std::vector<StatusEntry> StatusEntries(const Machine& machine, const state::Clai
     data["cpus"] = cpus.ToString();
     data["mask"] = cpus.ToMask(machine.mask_width);
     data["numaNodes"] = NodesOf(machine, cpus).ToString();
-    if (grant.one_thread) data["idleSiblings"] = (cpus - CpusInUse(machine, grant)).ToString();
+    if (grant.one_thread) data["idleSiblings"] = IdleSiblings(machine, grant).ToString();
     if (!grant.memory.empty()) data["memory"] = grant.memory.ToJson();
     entries.push_back(
         {grant.pool, state::DeviceName(grant.holding.group), grant.share_id, Dump(data)});

@@ -50,7 +50,7 @@ std::string ThrottleWarning(const ContainerPlan& plan) {
 int ClaimedCpus(const ContainerPlan& plan) {
   CpuSet cpus = plan.wanted.split.exclusive;
   for (const HeldGrant& one : plan.held) {
-    cpus |= one.grant->holding.cpus - CpusInUse(plan.snapshot->layout->machine, *one.grant);
+    cpus |= IdleSiblings(plan.snapshot->layout->machine, *one.grant);
   }
   return cpus.size();
 }

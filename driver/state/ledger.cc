@@ -52,6 +52,10 @@ CpuSet CpusInUse(const Machine& machine, const Grant& grant) {
   return cpus;
 }
 
+CpuSet IdleSiblings(const Machine& machine, const Grant& grant) {
+  return grant.holding.cpus - CpusInUse(machine, grant);
+}
+
 CpuSet HeldCpus(const Ledger& ledger) {
   CpuSet held;
   for (const auto& [uid, claim] : ledger) {

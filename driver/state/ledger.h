@@ -108,6 +108,9 @@ absl::Status CheckNames(const Claim& claim);
 // The CPUs of a grant that its containers run on.
 CpuSet CpusInUse(const Machine& machine, const Grant& grant);
 
+// The rest of its CPUs, which `threads: one` keeps idle.
+CpuSet IdleSiblings(const Machine& machine, const Grant& grant);
+
 // All the CPUs that claims hold.
 CpuSet HeldCpus(const Ledger& ledger);
 

@@ -53,8 +53,7 @@ Json HolderDocument(const Machine& machine, const Holder& holder) {
                       {"device", state::DeviceName(grant.holding.group)},
                       {"cpus", grant.holding.cpus.ToString()},
                       {"movable", grant.holding.movable}});
-    if (grant.one_thread)
-      grants.back()["idleSiblings"] = (grant.holding.cpus - CpusInUse(machine, grant)).ToString();
+    if (grant.one_thread) grants.back()["idleSiblings"] = IdleSiblings(machine, grant).ToString();
     if (!grant.memory.empty()) grants.back()["memory"] = grant.memory.ToJson();
   }
   Json containers = Json::array();
@@ -108,8 +107,7 @@ std::vector<Role> RolesOf(const NodeStatus& status, const CpuSet& claimed, Colou
 CpuSet IdleSiblingsOf(const NodeStatus& status) {
   CpuSet idle;
   for (const auto& [uid, claim] : status.ledger) {
-    for (const state::Grant& grant : claim->grants)
-      idle |= grant.holding.cpus - CpusInUse(status.machine, grant);
+    for (const state::Grant& grant : claim->grants) idle |= IdleSiblings(status.machine, grant);
   }
   return idle;
 }
