@@ -63,6 +63,8 @@ absl::Status WriteLine(const fs::path& path, std::string line) {
 
 }  // namespace
 
+bool IsPodsRoot(const fs::path& cgroup) { return cgroup.stem().native().ends_with("kubepods"); }
+
 absl::StatusOr<CpuSet> Cgroups::ReadCpus(std::string_view container) const {
   ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
   return ReadSet(folder, Names::EffectiveCpus());
@@ -78,7 +80,7 @@ absl::StatusOr<CpuSet> Cgroups::ReadKubepodsCpus(std::string_view container) con
   fs::path above;
   for (const fs::path& name : folder) {
     above /= name;
-    if (name.stem().native().ends_with("kubepods")) return ReadSet(above, Names::EffectiveCpus());
+    if (IsPodsRoot(name)) return ReadSet(above, Names::EffectiveCpus());
   }
   return absl::NotFoundError("it is not under a cgroup called kubepods");
 }

@@ -10,6 +10,9 @@
 
 namespace dra_cpu::enforce {
 
+// Whether this is the kubelet's cgroup for all pods, under either cgroup driver.
+bool IsPodsRoot(const std::filesystem::path& cgroup);
+
 // The containers' cgroups, of either version. Each `container` is a cgroup as the runtime names it:
 // a path, or systemd's "slice:prefix:name". NotFound means that it is gone, or not visible.
 class Cgroups {

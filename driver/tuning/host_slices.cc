@@ -4,13 +4,12 @@
 #include <set>
 
 #include "driver/base/status.h"
+#include "driver/enforce/cgroups.h"
 
 namespace dra_cpu::tuning {
 namespace {
 
-bool IsPodsRoot(const std::filesystem::path& cgroup) {
-  return cgroup.stem().native().ends_with("kubepods");
-}
+using enforce::IsPodsRoot;
 
 std::vector<std::filesystem::path> ChildCgroups(const std::filesystem::path& cgroup) {
   std::vector<std::filesystem::path> children;
