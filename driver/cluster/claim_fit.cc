@@ -189,6 +189,10 @@ bool StandsForCpus(const Json& result) {
          !state::IsBudgetDevice(TextAt(result, "device")) && !IsTrueAt(result, "adminAccess");
 }
 
+int64_t CpusOfResult(const Json& result) {
+  return WholeCpus(At(result, "consumedCapacity", kCpuCapacity)).value_or(1);
+}
+
 bool AsksForCpus(const Json& claim, const std::vector<Json>& classes) {
   for (const Json& request : At(claim, "spec", "devices", "requests")) {
     for (const Demand& demand : DemandsOf(request)) {

@@ -17,6 +17,9 @@ struct Obstacle {
 // Whether an allocation result is CPUs, and not a budget charge, admin access or another driver's.
 bool StandsForCpus(const Json& result);
 
+// How many CPUs such a result is. One that names no amount counts as one.
+int64_t CpusOfResult(const Json& result);
+
 // Whether a claim asks for CPUs. Classes that are not in `classes` are judged by their name.
 bool AsksForCpus(const Json& claim, const std::vector<Json>& classes);
 

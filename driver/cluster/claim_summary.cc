@@ -1,6 +1,5 @@
 #include "driver/cluster/claim_summary.h"
 
-#include "driver/base/names.h"
 #include "driver/cluster/claim_fit.h"
 
 namespace dra_cpu::cluster {
@@ -27,7 +26,7 @@ std::optional<ClaimSummary> SummarizeClaim(const Json& claim) {
     if (!StandsForCpus(result)) continue;
     const Json& data = PreparedData(claim, result);
     summary.node = TextAt(result, "pool");
-    summary.count += WholeCpus(At(result, "consumedCapacity", kCpuCapacity)).value_or(1);
+    summary.count += CpusOfResult(result);
     summary.cpus |= CpuSet::Parse(TextAt(data, "cpus")).value_or(CpuSet());
     for (const Json& one : At(data, "problems")) problem = TextAt(one, "reason");
   }

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "driver/base/names.h"
 #include "driver/cluster/auto_claims.h"
 #include "driver/cluster/claim_fit.h"
 #include "driver/cluster/driver_presence.h"
@@ -69,13 +68,12 @@ Json AllocatedCpus(const PodFacts& facts) {
     for (const Json& result : At(claim.object, "status", "allocation", "devices", "results")) {
       if (!StandsForCpus(result)) continue;
       const std::string request = TextAt(result, "request");
-      Json allocation = {
-          {"claim", claim.name},
-          {"podClaim", claim.entry},
-          {"request", request},
-          {"device", TextAt(result, "device")},
-          {"count", WholeCpus(At(result, "consumedCapacity", kCpuCapacity)).value_or(1)},
-          {"containers", ContainersUsing(facts.pod, claim.entry, request)}};
+      Json allocation = {{"claim", claim.name},
+                         {"podClaim", claim.entry},
+                         {"request", request},
+                         {"device", TextAt(result, "device")},
+                         {"count", CpusOfResult(result)},
+                         {"containers", ContainersUsing(facts.pod, claim.entry, request)}};
       const Json& data = PreparedData(claim.object, result);
       for (const char* key : {"cpus", "mask", "numaNodes", "idleSiblings"}) {
         if (!TextAt(data, key).empty()) allocation[key] = At(data, key);

@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "driver/base/names.h"
 
 namespace dra_cpu::cluster {
 
@@ -23,7 +22,7 @@ std::vector<Holder> FindHolders(const ClusterObjects& cluster, const Json& pod) 
       const auto node = node_of_pool.find(TextAt(result, "pool"));
       if (!StandsForCpus(result) || node == node_of_pool.end()) continue;
       holder.node = node->second;
-      holder.cpus += WholeCpus(At(result, "consumedCapacity", kCpuCapacity)).value_or(1);
+      holder.cpus += CpusOfResult(result);
     }
     bool own = false;
     for (const Json& user : At(claim, "status", "reservedFor")) {
