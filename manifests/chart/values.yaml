@@ -96,7 +96,7 @@ maxUnavailable: 1  # How many nodes are upgraded at a time.
 # 0: it stops first, as it always does with hostNetwork.
 maxSurge: auto
 resources:
-  requests: {cpu: 50m, memory: 32Mi}
+  requests: {cpu: 100m, memory: 32Mi}
 
 # See docs/distributions.md.
 seLinuxOptions: {}  # Nodes that enforce SELinux need {type: spc_t, level: s0}.

@@ -26,15 +26,18 @@ rules:
   resourceNames: [dra.cpu]
   verbs: ["associated-node:update"]
 - apiGroups: [""]
-  resources: [nodes, nodes/configz]  # The second is the kubelet's settings, for `doctor`.
+  resources: [nodes, nodes/configz]  # The second is the kubelet's settings, such as its reserved CPUs.
   verbs: [get]
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch]  # Each daemon follows the pods of its own node.
 - apiGroups: [""]
   resources: [events]
-  verbs: [create, update]
+  verbs: [create, update, list, watch]  # The kubelet's Killing Events show that a container is stopping.
 {{- if include "dra-cpu.reschedules" . }}
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get]  # Whether a Job would count the deletion of its pod as a failure.
 # An admission policy confines these two to the Pending pods of the daemon's own node.
 - apiGroups: [""]
   resources: [pods/status]
