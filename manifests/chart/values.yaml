@@ -37,8 +37,8 @@ budgets:
   # true: also with one level, and fail if the cluster does not serve it.
   enabled: auto
   # Whether requests for the class dra.cpu are charged too. A charged claim cannot go to a node that
-  # still runs dra-driver-cpu, which publishes no budgets. auto: unless there is such a node, or
-  # deviceClasses.createDefault is false.
+  # still runs dra-driver-cpu, which publishes no budgets. auto: if Helm sees that there is no such node,
+  # and deviceClasses.createDefault is true. `helm template` cannot see that; see docs/gitops.md.
   chargeDefaultClass: auto
 
 # Pins the containers that the kubelet's static policy would, with no change to their manifests.
@@ -63,10 +63,8 @@ tuning:
 
 # The last step before `helm uninstall`. See docs/uninstall.md.
 uninstall:
-  # true: stop the daemon, and run `dra-cpu release` once on each node that had it.
+  # true: in place of the daemon, each pod gives its node's CPUs back, and is ready once it has.
   releaseCPUs: false
-  # Those nodes, for tools that render the chart without access to the cluster.
-  nodes: []
 
 healthzPort: 8080  # Serves /healthz, /readyz and /metrics.
 # Both need the Prometheus Operator. Its selectors match `labels`.

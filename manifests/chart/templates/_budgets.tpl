@@ -1,14 +1,3 @@
-{{/* The API version of MutatingAdmissionPolicy; empty if the cluster serves none. */}}
-{{- define "dra-cpu.mutatingPolicyApi" -}}
-{{- $api := "" }}
-{{- range list "admissionregistration.k8s.io/v1beta1" "admissionregistration.k8s.io/v1" }}
-  {{- if $.Capabilities.APIVersions.Has (printf "%s/MutatingAdmissionPolicy" .) }}
-    {{- $api = . }}
-  {{- end }}
-{{- end }}
-{{- $api }}
-{{- end }}
-
 {{/* These three are about one DaemonSet. Each is not empty if its name is true. */}}
 {{- define "dra-cpu.isExternal" -}}
 {{- if eq (toString .Values.driverConfig.allocator) "external" }}true{{ end }}
@@ -71,7 +60,7 @@
 {{- end }}
 
 {{- define "dra-cpu.noPolicyApi" -}}
-this cluster does not serve MutatingAdmissionPolicy. {{ include "dra-cpu.budgetFix" . }} With helm template, pass --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy
+this cluster does not serve MutatingAdmissionPolicy. {{ include "dra-cpu.budgetFix" . }} With helm template, also pass --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy
 {{- end }}
 
 {{- define "dra-cpu.budgetFix" -}}
@@ -81,20 +70,15 @@ Before Kubernetes 1.36, start kube-apiserver with --feature-gates=MutatingAdmiss
 {{/*
 Not empty if requests for the class dra.cpu are charged. That class also takes dra-driver-cpu's
 devices and those of `allocator: external`, which have no level; their nodes have no budgets, so a
-charged claim could not go there.
+charged claim could not go there. With no cluster to ask, there may be such nodes. Only a quota
+outweighs that, since what is not charged is not counted.
 */}}
 {{- define "dra-cpu.chargesDefaultClass" -}}
 {{- $charge := toString .Values.budgets.chargeDefaultClass }}
 {{- if eq $charge "auto" }}
-  {{- $charge = and .Values.deviceClasses.createDefault (not (include "dra-cpu.countPools" (list . "dra-cpu.isExternal"))) | toString }}
-  {{- range (lookup "resource.k8s.io/v1" "ResourceSlice" "" "").items }}
-    {{- if and (eq .spec.driver "dra.cpu") .spec.devices }}
-      {{- $attributes := (first .spec.devices).attributes | default dict }}
-      {{- if not (or (hasKey $attributes "dra.cpu/level") (hasKey $attributes "level")) }}
-        {{- $charge = "false" }}
-      {{- end }}
-    {{- end }}
-  {{- end }}
+  {{- $nodes := include "dra-cpu.nodesWithLevels" . }}
+  {{- $safe := or (eq $nodes "all") (and (eq $nodes "unknown") (.Values.quota).enabled) }}
+  {{- $charge = and $safe .Values.deviceClasses.createDefault (not (include "dra-cpu.countPools" (list . "dra-cpu.isExternal"))) | toString }}
 {{- end }}
 {{- if eq $charge "true" }}true{{ end }}
 {{- end }}
@@ -102,4 +86,20 @@ charged claim could not go there.
 {{/* A regular expression for the charged classes: the chart's, and any whose name ends in one of theirs. */}}
 {{- define "dra-cpu.chargedClasses" -}}
 {{ if include "dra-cpu.chargesDefaultClass" . }}^dra[.]cpu$|{{ end }}(^|[.])(numa|socket|machine)[.]dra[.]cpu$
+{{- end }}
+
+{{/*
+CEL: whether the claim `object` names a class that ends in dra.cpu. It is false for other drivers'
+claims, which then cost the API server no more than this. Requests are null in a claim that has none.
+*/}}
+{{- define "dra-cpu.asksForCpus" -}}
+dyn(object.spec.?devices.?requests.orValue([])) != null && object.spec.devices.requests.exists(r, {{ "" -}}
+has(r.exactly) ? r.exactly.deviceClassName.endsWith('dra.cpu') : {{ "" -}}
+r.?firstAvailable.orValue([]).exists(e, e.deviceClassName.endsWith('dra.cpu')))
+{{- end }}
+
+{{/* Takes object or oldObject. CEL: whether that claim has a request or an alternative that the chart added. */}}
+{{- define "dra-cpu.isCharged" -}}
+{{ . }}.spec.devices.requests.exists(r, r.name.startsWith('dra-cpu-budget-') || {{ "" -}}
+has(r.firstAvailable) && r.firstAvailable.exists(e, e.name == 'dra-cpu-budget-meter'))
 {{- end }}

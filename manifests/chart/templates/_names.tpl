@@ -1,5 +1,6 @@
+{{/* A parent chart may rename this one to an alias such as draCpu, which no object may be named. */}}
 {{- define "dra-cpu.name" -}}
-{{ .Values.nameOverride | default .Chart.Name | trunc 45 | trimSuffix "-" }}
+{{ .Values.nameOverride | default (lower .Chart.Name | replace "_" "-") | trunc 45 | trimSuffix "-" }}
 {{- end }}
 
 {{/* Short enough for the suffixes that the templates add. */}}

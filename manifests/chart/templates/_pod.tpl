@@ -27,7 +27,6 @@ an automatic claim, which only it could prepare.
 {{ merge (dict "dra.cpu/config" (include "dra-cpu.config" .) "dra.cpu/exclusive" "false") (.Values.podAnnotations | default dict) | toYaml }}
 {{- end }}
 
-{{/* What the daemon's pods and those that run `dra-cpu release` have in common. */}}
 {{- define "dra-cpu.podSpec" -}}
 {{- $root := clean .Values.kubeletRootDir -}}
 serviceAccountName: {{ include "dra-cpu.fullname" . }}
@@ -90,9 +89,7 @@ volumes:
 
 {{- define "dra-cpu.container" -}}
 {{- $root := clean .Values.kubeletRootDir -}}
-{{- $tag := .Values.image.tag | default .Chart.AppVersion -}}
-{{- /* A values file gives a number as a float, which would print as 2.0261225e+07. */ -}}
-{{- if kindIs "float64" $tag }}{{ $tag = int64 $tag }}{{ end -}}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion | include "dra-cpu.text" -}}
 name: dra-cpu
 image: {{ printf "%s%s" .Values.image.repository (.Values.image.digest | empty | ternary (printf ":%v" $tag) (printf "@%s" .Values.image.digest)) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
@@ -128,6 +125,9 @@ securityContext:
   allowPrivilegeEscalation: false
   capabilities: {drop: [ALL]{{ if include "dra-cpu.tunesKernelThreads" . }}, add: [SYS_NICE]{{ end }}}
   readOnlyRootFilesystem: true
+  {{- if include "dra-cpu.tunes" . }}
+  appArmorProfile: {type: Unconfined}  # containerd's profile denies D-Bus, through which the host's processes are moved.
+  {{- end }}
 volumeMounts:
 - {name: config, mountPath: /etc/dra-cpu, readOnly: true}
 # The kubelet and the runtime are handed paths in these, so they are the same as on the host.

@@ -8,10 +8,19 @@ API server applies a policy's patches in order, and works the variables out anew
 patch: |
   oldObject == null ? [] :
   oldObject.spec.devices.requests.transformList(i, r, r.name.startsWith('dra-cpu-budget-'),
-    JSONPatch{op: 'add', path: '/spec/devices/requests/' + string(i), value: r}) +
-  [JSONPatch{op: 'add', path: '/spec/devices/constraints', value: variables.constraints +
-    oldObject.spec.devices.?constraints.orValue([]).filter(c,
-      c.?requests.orValue([]).exists(name, name.startsWith('dra-cpu-budget-')))}]
+    JSONPatch{op: 'add', path: '/spec/devices/requests/' + string(i), value: Object.spec.devices.requests{
+      name: string(r.name),
+      ?exactly: r.?exactly.optMap(e, {{ include "dra-cpu.new.way" "exactly" }}),
+      ?firstAvailable: r.?firstAvailable.optMap(ways, ways.map(e, {{ include "dra-cpu.new.way" "firstAvailable" }}))}}) +
+  oldObject.spec.devices.requests.transformList(i, r, r.?firstAvailable.orValue([]).exists(e, e.name == 'dra-cpu-budget-meter'),
+    JSONPatch{op: 'add', path: '/spec/devices/requests/' + string(i) + '/firstAvailable/-',
+      value: {{ include "dra-cpu.new.meter" (list "dra-cpu-budget-meter" "r.firstAvailable[size(r.firstAvailable) - 1].count") }}}) +
+  {{ include "dra-cpu.ownConstraintsOnly" . }} +
+  oldObject.spec.devices.?constraints.orValue([]).transformList(i, c,
+    c.?requests.orValue([]).exists(name, name.startsWith('dra-cpu-budget-')),
+    JSONPatch{op: 'add', path: '/spec/devices/constraints/-', value: Object.spec.devices.constraints{
+      requests: c.requests.map(name, string(name)),
+      {{ include "dra-cpu.new.scalars" (list "c" (dict "string" (list "matchAttribute" "distinctAttribute"))) }}}})
 {{- end }}
 
 {{/* Gives the first request of an automatic claim the size that its name in the pod ends in. */}}
@@ -28,8 +37,8 @@ variables:
 patch: |
   oldObject != null || !variables.entry.matches('^dra-cpu-auto-[0-9]+-[0-9]+$') ? [] :
   variables.firstWays.transformList(path, way, has(way.capacity) && has(way.capacity.requests) ?
-    JSONPatch{op: 'add', path: path + '/capacity/requests/dra.cpu~1cpu', value: variables.entry.split('-')[4]} :
-    JSONPatch{op: 'add', path: path + '/capacity', value: {'requests': {'dra.cpu/cpu': variables.entry.split('-')[4]}}})
+    JSONPatch{op: 'add', path: path + '/capacity/requests/dra.cpu~1cpu', value: string(variables.entry.split('-')[4])} :
+    JSONPatch{op: 'add', path: path + '/capacity', value: {'requests': {'dra.cpu/cpu': string(variables.entry.split('-')[4])}}})
 {{- end }}
 
 {{/*
@@ -79,13 +88,13 @@ patch: |
     path: '/spec/devices/requests/' + string(variables.requests.indexOf(r) + 1 + i),
     value: Object.spec.devices.requests{name: 'dra-cpu-budget-group-' + string(i),
       exactly: Object.spec.devices.requests.exactly{deviceClassName: 'group-budget.dra.cpu',
-        ?capacity: r.exactly.?capacity, ?tolerations: r.exactly.?tolerations}}}) +
+        {{ include "dra-cpu.new.chargedFields" (list "r.exactly" "exactly") }}}}}) +
   variables.machine.transformList(i, r, JSONPatch{op: 'add',
     path: '/spec/devices/requests/' + string(variables.chargesFrom + i),
     value: Object.spec.devices.requests{name: 'dra-cpu-budget-machine-' + string(i),
       exactly: Object.spec.devices.requests.exactly{deviceClassName: 'machine-budget.dra.cpu',
-        ?capacity: r.exactly.?capacity, ?tolerations: r.exactly.?tolerations}}}) +
-  [JSONPatch{op: 'add', path: '/spec/devices/constraints', value: variables.constraints}] +
+        {{ include "dra-cpu.new.chargedFields" (list "r.exactly" "exactly") }}}}}) +
+  {{ include "dra-cpu.ownConstraintsOnly" . }} +
   variables.groups.transformList(i, r, JSONPatch{op: 'add', path: '/spec/devices/constraints/-',
     value: Object.spec.devices.constraints{matchAttribute: 'dra.cpu/budgetGroup',
       requests: [string(r.name), 'dra-cpu-budget-group-' + string(i)]}})
@@ -105,13 +114,17 @@ patch: |
   variables.requests.transformList(i, r, r.name in variables.charges && has(r.exactly) &&
       r.exactly.?capacity.orValue({}) != variables.due[variables.charges.indexOf(r.name)],
     JSONPatch{op: 'add', path: '/spec/devices/requests/' + string(i) + '/exactly/capacity',
-      value: variables.due[variables.charges.indexOf(r.name)]})
+      value: {{ include "dra-cpu.new.capacity" (list "variables.due[variables.charges.indexOf(r.name)]" "exactly") }}})
 {{- end }}
 
 {{/*
 A ResourceQuota counts devices, and charges every alternative of a request whichever is chosen. So the
 meter is a request whose first alternative always fits, and whose second is never reached and has a
 device for each CPU. It replaces any that is there. It goes first for the same reason as a charge.
+
+That first alternative fits only on this driver's nodes. A claim that can do without CPUs may go to
+others, so there the meter is instead a last alternative of the user's own request, and never fits.
+Where a claim has no room for the meter, it is left out, and quota.dra.cpu says so.
 */}}
 {{- define "dra-cpu.step.meter" -}}
 variables:
@@ -129,14 +142,34 @@ variables:
     ['{{ include "dra-cpu.chargedClasses" . }}', '^machine-budget[.]dra[.]cpu$', '^group-budget[.]dra[.]cpu$'].map(classes,
       variables.ways.transformList(i, ways,
         ([0] + ways.transformList(j, e, e.deviceClassName.matches(classes), variables.amounts[i][j])).max()).sum()).max()
+- name: ourWays  # for each way: is it one that is metered?
+  expression: >
+    variables.ways.map(ways, ways.map(e,
+      e.deviceClassName.matches('{{ include "dra-cpu.chargedClasses" . }}|^(machine|group)-budget[.]dra[.]cpu$')))
+- name: otherWays  # of each request, how many are not a meter
+  expression: >
+    variables.requests.map(r, size(r.?firstAvailable.orValue([]).filter(e, e.name != 'dra-cpu-budget-meter')))
+- name: needsCpus
+  expression: variables.ourWays.exists(ours, size(ours) > 0 && !(false in ours))
+- name: hosts  # the requests that could take the meter as an alternative; each may have eight
+  expression: variables.ourWays.transformList(i, ours, true in ours && variables.otherWays[i] < 8, i)
+- name: meterFits  # a claim may have 32 devices
+  expression: >
+    !variables.needsCpus ? size(variables.hosts) > 0 :
+    variables.requests.filter(r, r.name != 'dra-cpu-budget-meter')
+      .map(r, (has(r.exactly) ? [r.exactly] : r.firstAvailable).map(e, int(e.?count.orValue(1))).min()).sum() < 32
 patch: |
-  oldObject != null || variables.metered == 0 ? [] :
+  oldObject != null || variables.metered == 0 || !variables.meterFits ? [] :
+  (variables.needsCpus ? [] : [variables.hosts[0]].map(i, JSONPatch{
+    op: variables.otherWays[i] < size(variables.ways[i]) ? 'replace' : 'add',
+    path: '/spec/devices/requests/' + string(i) + '/firstAvailable/' + string(variables.otherWays[i]),
+    value: {{ include "dra-cpu.new.meter" (list "dra-cpu-budget-meter" "variables.metered") }}})) +
   variables.requests.transformList(i, r, r.name == 'dra-cpu-budget-meter',
     JSONPatch{op: 'remove', path: '/spec/devices/requests/' + string(i)}) +
-  [JSONPatch{op: 'add', path: '/spec/devices/requests/0',
+  (!variables.needsCpus ? [] : [JSONPatch{op: 'add', path: '/spec/devices/requests/0',
     value: Object.spec.devices.requests{name: 'dra-cpu-budget-meter', firstAvailable: [
       Object.spec.devices.requests.firstAvailable{name: 'free', deviceClassName: 'anchor.dra.cpu', allocationMode: 'ExactCount', count: 1},
-      Object.spec.devices.requests.firstAvailable{name: 'cpus', deviceClassName: 'exclusive-cpus', allocationMode: 'ExactCount', count: variables.metered}]}}]
+      {{ include "dra-cpu.new.meter" (list "cpus" "variables.metered") }}]}}])
 {{- end }}
 
 {{/* A constraint that names no request would bind the added ones too. */}}
@@ -144,5 +177,5 @@ patch: |
 patch: |
   size(variables.own) == size(variables.requests) ? [] :
   object.spec.devices.?constraints.orValue([]).transformList(i, c, size(c.?requests.orValue([])) == 0,
-    JSONPatch{op: 'add', path: '/spec/devices/constraints/' + string(i) + '/requests', value: variables.own.map(r, r.name)})
+    JSONPatch{op: 'add', path: '/spec/devices/constraints/' + string(i) + '/requests', value: variables.own.map(r, string(r.name))})
 {{- end }}

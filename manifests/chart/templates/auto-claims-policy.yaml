@@ -1,5 +1,5 @@
-{{- /* With no daemon, a pod that got a claim could not start. */}}
-{{- if and (include "dra-cpu.policyFeature" (list . "autoClaims")) (not .Values.uninstall.releaseCPUs) }}
+{{- include "dra-cpu.readValues" . }}
+{{- if include "dra-cpu.policyFeature" (list . "autoClaims") }}
 {{- $api := include "dra-cpu.mutatingPolicyApi" . }}
 # Gives a claim to each container that the kubelet's static policy would pin. The claim's name in the
 # pod ends in its size, which budget.dra.cpu then writes into the claim, so one template serves all
@@ -16,6 +16,10 @@ spec:
   failurePolicy: Ignore  # no fault here may keep a pod from being created
   reinvocationPolicy: IfNeeded  # a webhook may add containers or change requests; each pass starts afresh
   matchConditions:
+  {{- if .Values.uninstall.releaseCPUs }}
+  # A pod that got a claim now could not start. Leaving the policy out would not stop it without pruning.
+  - {name: cpus-are-not-released, expression: "false"}
+  {{- end }}
   - name: goes-through-the-scheduler  # nothing else would allocate its claims
     expression: object.spec.?nodeName.orValue('') == ''
   - name: runs-on-linux
@@ -75,18 +79,20 @@ spec:
     expression: variables.names.filter(name, size(name) > 0).map(name, name[0]) + variables.extra
   - name: changes
     expression: size(variables.added) > 0 || size(variables.hadClaims) > size(variables.ownClaims)
-  mutations:
+  mutations:  # Each value is built anew; see _patches.tpl.
   - patchType: JSONPatch
     jsonPatch:
       expression: |
         !variables.changes ? [] :
-        [JSONPatch{op: 'add', path: '/spec/resourceClaims', value: variables.ownClaims +
+        [JSONPatch{op: 'add', path: '/spec/resourceClaims', value:
+          variables.ownClaims.map(claim, claim.transformMap(k, v, string(v))) +
           variables.added.map(name, {'name': string(name), 'resourceClaimTemplateName': 'dra-cpu-auto'})}] +
         variables.containers.transformList(i, c, JSONPatch{op: 'add',
           path: (i < variables.apps ? '/spec/containers/' + string(i) : '/spec/initContainers/' + string(i - variables.apps)) +
             '/resources/claims',
-          value: c.?resources.?claims.orValue([]).filter(use, !use.name.startsWith('dra-cpu-auto-')) +
-            variables.uses[i].map(name, {'name': name})})
+          value: c.?resources.?claims.orValue([]).filter(use, !use.name.startsWith('dra-cpu-auto-'))
+              .map(use, use.transformMap(k, v, string(v))) +
+            variables.uses[i].map(name, {'name': string(name)})})
 {{- $selectors := dict "auto-claims.dra.cpu" (dict "matchLabels" (dict "dra.cpu/auto" "true")) }}
 {{- with .Values.autoClaims.namespaces }}
   {{- $listed := dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" . }}

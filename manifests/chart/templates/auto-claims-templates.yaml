@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- if (.Values.autoClaims).enabled }}
 {{- $request := dict "name" "cpus" "exactly" (dict "deviceClassName" (.Values.autoClaims.class | default "machine.dra.cpu")) }}
 {{- /* A release that is kept to some nodes may leave the level to another. */}}

@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- $steps := list }}
 {{- if include "dra-cpu.policyFeature" (list . "autoClaims") }}{{ $steps = append $steps "size" }}{{ end }}
 {{- if include "dra-cpu.budgetApi" . }}{{ $steps = concat $steps (list "charge" "recharge") }}{{ end }}
@@ -7,6 +8,7 @@
 {{- $api := include "dra-cpu.mutatingPolicyApi" . }}
 # All that the chart changes in a claim. Policies run in no fixed order, so it is one policy, with
 # the steps of _steps.tpl. A second pass over its own result changes nothing.
+# If the server does not know this apiVersion, give `helm template` the cluster's --kube-version.
 apiVersion: {{ $api }}
 kind: MutatingAdmissionPolicy
 metadata:
@@ -20,13 +22,15 @@ spec:
   failurePolicy: Ignore  # a malformed claim gets the server's own error
   reinvocationPolicy: IfNeeded  # someone else's policy or webhook may change the amounts
   matchConditions:
-  - name: has-requests  # they are null, not absent, in a claim that has none
-    expression: dyn(object.spec.?devices.?requests.orValue([])) != null
-  - name: new-or-applied-again
+  - name: new-or-applied-again  # and not another driver's
     expression: >
-      oldObject == null ||
-      oldObject.spec.?devices.?requests.orValue([]).exists(r, r.name.startsWith('dra-cpu-budget-')) &&
-        !object.spec.?devices.?requests.orValue([]).exists(r, r.name.startsWith('dra-cpu-budget-'))
+      oldObject == null ?
+        {{ include "dra-cpu.asksForCpus" . }}
+        {{- if has "size" $steps }} ||
+        object.metadata.?annotations[?'resource.kubernetes.io/pod-claim-name'].orValue('').startsWith('dra-cpu-auto-')
+        {{- end }} :
+        {{ include "dra-cpu.isCharged" "oldObject" }} &&
+        !{{ include "dra-cpu.isCharged" "object" }}
   variables:
   - name: requests
     expression: object.spec.?devices.?requests.orValue([])

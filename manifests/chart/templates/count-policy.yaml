@@ -1,4 +1,5 @@
-{{- if and .Values.deviceClasses.create (semverCompare "<1.35.0-0" .Capabilities.KubeVersion.Version) }}
+{{- include "dra-cpu.readValues" . }}
+{{- if and .Values.deviceClasses.create (include "dra-cpu.needsCountGuard" .) }}
 # On Kubernetes 1.34, a CPU request with a count above 1 can be refused although it fits, and crashes
 # the scheduler if the count exceeds the number of devices in the slice. It also escapes group budgets.
 apiVersion: admissionregistration.k8s.io/v1

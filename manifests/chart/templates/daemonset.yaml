@@ -1,4 +1,4 @@
-{{- if not .Values.uninstall.releaseCPUs }}
+{{- include "dra-cpu.readValues" . }}
 {{- $pools := dict }}
 {{- include "dra-cpu.pools" (list . $pools) }}
 {{- range $pools.all }}
@@ -11,9 +11,12 @@ spec:
     matchLabels: {{- include "dra-cpu.daemonLabels" . | nindent 6 }}
   updateStrategy:
     type: RollingUpdate
-    {{- /* On the host's network, two pods cannot have the same port. */}}
     {{- $surge := hasKey .Values "maxSurge" | ternary .Values.maxSurge "auto" | toString }}
-    {{- if or .Values.hostNetwork (eq $surge "0") }}
+    {{- if .Values.uninstall.releaseCPUs }}
+    {{- /* With no overlap, a ready pod has released its node. No node waits for one that is down. */}}
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 100%}
+    {{- else if or .Values.hostNetwork (eq $surge "0") }}
+    {{- /* On the host's network, two pods cannot have the same port. */}}
     rollingUpdate: {maxSurge: 0, maxUnavailable: {{ .Values.maxUnavailable }}}
     {{- else }}
     rollingUpdate: {maxSurge: {{ eq $surge "auto" | ternary .Values.maxUnavailable $surge }}, maxUnavailable: 0}
@@ -31,6 +34,9 @@ spec:
       - {{ include "dra-cpu.container" . | indent 8 | trim }}
         args:
         - run
+        {{- if .Values.uninstall.releaseCPUs }}
+        - --release
+        {{- end }}
         - --bind-address=:{{ .Values.healthzPort }}
         - --log-format={{ .Values.logFormat }}
         {{- /* 4 is dra-driver-cpu's everyday level. */}}
@@ -54,5 +60,4 @@ spec:
           httpGet: {path: /readyz, port: http}
           periodSeconds: 5
           timeoutSeconds: 5
-{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- if .Values.deviceClasses.create }}
 {{- $classes := dict }}
 {{- range list "machine" "socket" "numa" "machine-budget" "group-budget" }}
@@ -7,9 +8,14 @@
 {{- if .Values.deviceClasses.createDefault }}
   {{- $_ := set $classes "dra.cpu" "numa" }}
 {{- end }}
+{{- $uncharged := not (or (include "dra-cpu.mutatingPolicyApi" .) (include "dra-cpu.needsNoBudgets" .) (eq (toString .Values.budgets.enabled) "false")) }}
 {{- /* The budget classes stay when budgets are turned off, for the claims that were charged before. */}}
 {{- range $name, $level := $classes }}
 ---
+{{- if and (eq $level "machine-budget") $uncharged }}
+# WARNING: budgets are off, because the cluster is not known to serve mutating policies. If it does, pass
+# helm template its --kube-version and --api-versions, as docs/gitops.md shows.
+{{- end }}
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:

@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- $api := include "dra-cpu.mutatingPolicyApi" . }}
 {{- if and $api .Values.deviceClasses.create (not .Values.deviceClasses.createDefault) }}
 # dra-driver-cpu's class selects every device of the driver, budgets included, and each upgrade of

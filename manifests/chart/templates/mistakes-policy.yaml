@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- /* CEL for a parameter's value as the daemon compares it. It is '' if the value sets nothing. */}}
 {{- define "dra-cpu.spelling" -}}
 ({{ . }} in [dyn(null), dyn([]), dyn({})] ? '' : type({{ . }}) == list ? '[...]' : type({{ . }}) == map ? '{...}' : string({{ . }}).trim().lowerAscii())
@@ -32,10 +33,16 @@ spec:
     - {apiGroups: [resource.k8s.io], apiVersions: [v1], operations: [CREATE], resources: [resourceclaims, resourceclaimtemplates]}
     - {apiGroups: [resource.k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deviceclasses]}
   matchConditions:
-  - name: {{ eq $action "Warn" | ternary "made-from-a-template" "written-directly" }}
+  # Other drivers' claims end here, at little cost to the API server.
+  - name: {{ eq $action "Warn" | ternary "made-from-a-template" "written-directly" }}-and-about-cpus
     expression: >
       (object.kind == 'ResourceClaim' &&
-        object.metadata.?annotations[?'resource.kubernetes.io/pod-claim-name'].hasValue()) == {{ eq $action "Warn" }}
+        object.metadata.?annotations[?'resource.kubernetes.io/pod-claim-name'].hasValue()) == {{ eq $action "Warn" }} &&
+      (object.kind == 'DeviceClass' || [dyn(object).spec.?spec.orValue(object.spec).devices].exists(devices,
+        has(devices.config) && devices.config.exists(c, has(c.opaque) && c.opaque.driver.lowerAscii().contains('cpu')) ||
+        devices.?requests.orValue(null) != null && devices.requests.exists(r, (has(r.exactly) ? [r.exactly] : r.firstAvailable).exists(e,
+          e.deviceClassName.endsWith('dra.cpu') ||
+          has(e.capacity) && e.capacity.?requests.orValue({}).exists(name, name.startsWith('dra.cpu/'))))))
   {{- if not $.Values.deviceClasses.createDefault }}
   # dra-driver-cpu has the same driver name and other rules. Only a level's class rules out its nodes.
   - name: not-for-dra-driver-cpu

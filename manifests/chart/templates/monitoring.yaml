@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- if (.Values.podMonitor).enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1

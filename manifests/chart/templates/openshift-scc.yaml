@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- if (.Values.openshift).grantSCC }}
 # No narrower built-in SCC allows host paths, root and a chosen SELinux type together.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- if include "dra-cpu.reschedules" . }}
 {{- $name := printf "%s.%s.own-pods.dra.cpu" (include "dra-cpu.fullname" .) .Release.Namespace }}
 # RBAC cannot narrow the daemon's right to delete pods, so this does.

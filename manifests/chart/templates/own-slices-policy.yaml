@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- $name := printf "%s.%s.own-slices.dra.cpu" (include "dra-cpu.fullname" .) .Release.Namespace }}
 # RBAC cannot tell one node's slices from another's, so this does.
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- if include "dra-cpu.policyFeature" (list . "quota") }}
 # The two alternatives of the meter that budget.dra.cpu adds to each claim.
 apiVersion: resource.k8s.io/v1
@@ -31,15 +32,24 @@ spec:
     resourceRules:
     - {apiGroups: [resource.k8s.io], apiVersions: [v1], operations: [CREATE], resources: [resourceclaims]}
   matchConditions:
-  - name: has-requests
-    expression: dyn(object.spec.?devices.?requests.orValue([])) != null
+  - name: asks-for-cpus
+    expression: >
+      {{ include "dra-cpu.asksForCpus" . }}
   variables:
   - name: requests
     expression: dyn(object.spec.?devices.?requests.orValue([]))
   {{- (include "dra-cpu.step.meter" . | fromYaml).variables | toYaml | nindent 2 }}
   validations:
+  - expression: variables.metered == 0 || variables.meterFits || !variables.needsCpus
+    message: >-
+      The quota's meter, dra-cpu-budget-meter, takes one of a claim's 32 requests and devices, and this
+      claim leaves it none. Ask for at most 31, or split the claim.
+  - expression: variables.metered == 0 || variables.meterFits || variables.needsCpus
+    message: >-
+      The quota's meter, dra-cpu-budget-meter, takes one of the 8 alternatives of a request that can do
+      without CPUs, and this claim leaves it none. List at most 7 under firstAvailable.
   - expression: >
-      variables.metered == 0 || variables.ways.exists(ways,
+      variables.metered == 0 || !variables.meterFits || variables.ways.exists(ways,
         ways.exists(e, e.deviceClassName == 'exclusive-cpus' && e.?count.orValue(0) >= variables.metered))
     message: >-
       The claim's CPUs are not counted towards its namespace's quota. Try again; if this lasts, check

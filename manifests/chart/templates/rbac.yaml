@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- $name := include "dra-cpu.fullname" . }}
 apiVersion: v1
 kind: ServiceAccount

@@ -1,3 +1,4 @@
+{{- include "dra-cpu.readValues" . }}
 {{- if and .Values.rbac.create (ne (toString .Values.rbac.viewer) "false") }}
 # What `dra-cpu nodes`, `claims` and `explain` read. Nobody is bound to it.
 apiVersion: rbac.authorization.k8s.io/v1
