@@ -54,6 +54,9 @@ class Rig {
   // The folder with kubelet.log, containerd.log and the control plane's logs.
   std::string LogDir() const;
 
+  // The 34 of Kubernetes 1.34.3.
+  int KubernetesMinor() const;
+
  protected:
   explicit Rig(std::string name) : name_(std::move(name)) {}
   Words Verb(const std::string& verb) const;

@@ -43,17 +43,26 @@ write_identities() {
     -addext "subjectAltName=IP:$api_ip,IP:$host_ip,IP:127.0.0.1,DNS:kubernetes.default.svc"
 }
 
+# From 1.36 the driver needs none, so the rig is then a cluster with default settings.
+default_gates() {
+  if ((minor_version >= 36)); then
+    echo AllAlpha=false
+  else
+    echo DRAConsumableCapacity=true,ResourceHealthStatus=true,MutatingAdmissionPolicy=true
+  fi
+}
+
 start_control_plane() {
-  local policy_api=true common=(--feature-gates "$gates" --leader-elect=false --secure-port 0)
+  local beta_api=true common=(--feature-gates "$gates" --leader-elect=false --secure-port 0)
   # With its gate off, the server would store mutating policies and never apply them.
-  [[ $gates != *MutatingAdmissionPolicy=false* ]] || policy_api=false
+  [[ $gates != *MutatingAdmissionPolicy=false* ]] && ((minor_version < 36)) || beta_api=false
   supervise etcd --data-dir "$state/etcd" --unsafe-no-fsync --log-level warn
   supervise kube-apiserver --feature-gates "$gates" --etcd-servers http://127.0.0.1:2379 \
     --advertise-address "$host_ip" --secure-port 443 --service-cluster-ip-range "${api_ip%.*}.0/24" \
     --tls-cert-file "$state/server.crt" --tls-private-key-file "$state/server.key" \
     --client-ca-file "$state/ca.crt" --authorization-mode Node,RBAC \
     --enable-admission-plugins NodeRestriction --allow-privileged \
-    --runtime-config "admissionregistration.k8s.io/v1beta1=$policy_api" \
+    --runtime-config "admissionregistration.k8s.io/v1beta1=$beta_api" \
     --service-account-issuer https://kubernetes.default.svc \
     --service-account-key-file "$state/tokens.key" \
     --service-account-signing-key-file "$state/tokens.key" \

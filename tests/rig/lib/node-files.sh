@@ -40,6 +40,7 @@ authentication: {x509: {clientCAFile: $node_dir/ca.crt}}
 $([[ $systemd ]] && echo "cgroupDriver: systemd" || echo "cgroupRoot: /$cgroup")
 oomScoreAdj: $(</proc/self/oom_score_adj) # lowering it needs CAP_SYS_RESOURCE
 failSwapOn: false
+failCgroupV1: false
 makeIPTablesUtilChains: false
 resolvConf: ""
 clusterDNS: [$host_ip] # nothing listens there; it only saves each pod a warning

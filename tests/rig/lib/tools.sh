@@ -1,20 +1,24 @@
 # Finds or fetches the programs of a cluster. Nothing is installed: downloads are unpacked in a cache.
 # shellcheck shell=bash disable=SC2154
 
-readonly kubernetes_version=1.34.3
-readonly kubernetes_programs=(kube-apiserver kube-scheduler kube-controller-manager kubelet kubectl)
+readonly kubernetes_version=1.34.3 # the packaged one, and the oldest that works
+readonly kubernetes_servers=(kube-apiserver kube-scheduler kube-controller-manager kubelet)
 readonly containerd_programs=(containerd containerd-shim-runc-v2 ctr)
+
+# Prints the 34 of a Kubernetes program's version 1.34.3.
+minor_version_of() { "$1" --version | sed -n 's/^Kubernetes v1\.\([0-9]*\)\..*/\1/p'; }
 
 # Whether the PATH has a version of a package that the rig can use.
 path_has() {
-  local program
+  local program minor
   case $1 in
     kubernetes)
-      hash "${kubernetes_programs[@]}" || return
-      for program in "${kubernetes_programs[@]::4}"; do
-        [[ $("$program" --version) == *" v${kubernetes_version%.*}."* ]] || return
+      hash "${kubernetes_servers[@]}" && minor=$(minor_version_of kubelet) && ((minor >= 34)) || return
+      for program in "${kubernetes_servers[@]}"; do
+        [[ $(minor_version_of "$program") == "$minor" ]] || return
       done
       ;;
+    kubectl) [[ $(kubectl version --client) =~ Version:\ v1\.(3[4-9]|[4-9][0-9])\. ]] ;;
     helm) [[ $(helm version --short) =~ ^v(3\.(1[6-9]|[2-9][0-9])|4)\. ]] ;;
     runc) [[ $(runc --version) =~ ^runc\ version\ 1\.[2-9] ]] ;;
     qemu) [[ $(qemu-system-x86_64 --version) =~ version\ [1-9][0-9]\. ]] ;;
@@ -28,22 +32,22 @@ conda_client() { type -P micromamba || type -P mamba || type -P conda; }
 
 # Where a package from conda-forge is kept.
 conda_prefix() {
-  [[ $1 != kubernetes ]] || set -- "$1-$kubernetes_version"
+  [[ $1 != kube* ]] || set -- "$1-$kubernetes_version"
   echo "$cache/tools/$1"
 }
 
 check_package() {
   [[ -e $(conda_prefix "$1")/complete ]] || conda_client >/dev/null || path_has "$1" ||
     die "found no usable $1. Install micromamba, mamba or conda, and it is fetched from" \
-      "conda-forge; or put these on the PATH: ${kubernetes_programs[*]}" \
-      "(${kubernetes_version%.*}), helm (3.16 or newer) and runc (1.2 or newer)"
+      "conda-forge; or put these on the PATH: ${kubernetes_servers[*]} and kubectl" \
+      "(${kubernetes_version%.*} or newer), helm (3.16 or newer) and runc (1.2 or newer)"
 }
 
 check_tools() {
   local package
   hash ip jq openssl flock dpkg-deb apt-get 2>/dev/null ||
     die "the rig needs Debian with a few packages; install them with: manifests/setup cluster"
-  for package in kubernetes helm runc; do check_package "$package"; done
+  for package in kubernetes kubectl helm runc; do check_package "$package"; done
 }
 
 # usage: fetch_once FOLDER COMMAND...
@@ -131,8 +135,10 @@ link_containerd() {
 # Fills a folder with links to all the programs that this kind of rig runs.
 link_tools() {
   local base=$cache/tools/base
-  link_conda "$1" kubernetes "$(echo kubernetes-{server,node,client}=$kubernetes_version)" \
-    "${kubernetes_programs[@]}"
+  link_conda "$1" kubernetes "$(echo kubernetes-{server,node}=$kubernetes_version)" \
+    "${kubernetes_servers[@]}"
+  say "using $("$1/kubelet" --version)"
+  link_conda "$1" kubectl "kubernetes-client=$kubernetes_version" kubectl
   link_helm "$1"
   fetch_once "$base" unpack_debian "$base" trixie \
     etcd-server busybox-static containernetworking-plugins
