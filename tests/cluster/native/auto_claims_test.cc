@@ -131,10 +131,31 @@ TEST_CASE("Admission gives claims to just the containers that the static policy 
       JsonOf(R"([{"name": "dra-cpu-auto-0-2"}])");
   CHECK(AdmittedSizes(cluster, copy) == "a=4");
 
+  INFO("a pod's own claims stay as they are");
+  const Json stored = JsonOf(
+      cluster
+          .TryKubectl(
+              {"create", "--dry-run=server", "--output=json", "--filename=-"},
+              Dump(PodObject({.name = "pod",
+                              .shared_claims = {"gpu"},
+                              .containers = {{.claims = Words{"gpu/one"}, .cpu_request = "2"}}},
+                             "true")))
+          .Checked());
+  CHECK(At(stored, "spec", "resourceClaims") == JsonOf(R"([
+    {"name": "gpu", "resourceClaimName": "gpu"},
+    {"name": "dra-cpu-auto-0-2", "resourceClaimTemplateName": "dra-cpu-auto"}])"));
+  CHECK(At(At(stored, "spec", "containers").front(), "resources", "claims") ==
+        JsonOf(R"([{"name": "gpu", "request": "one"}, {"name": "dra-cpu-auto-0-2"}])"));
+
   INFO("a template cannot change in place");
   CHECK_THROWS_WITH(
       cluster.driver().Upgrade(AutoClaimsIn(cluster) + Words{"autoClaims.class=numa.dra.cpu"}),
       Contains("delete resourceclaimtemplate dra-cpu-auto"));
+
+  INFO("no pod gets a claim while the CPUs are given back");
+  cluster.driver().UpgradeWithoutWaiting(AutoClaimsIn(cluster) +
+                                         Words{"uninstall.releaseCPUs=true"});
+  CHECK(Settled(std::string(), [&] { return sizes({.containers = three}); }) == "");
 }
 
 TEST_CASE("The pods of every kind of controller are allocated the CPUs that they request",

@@ -152,13 +152,39 @@ TEST_CASE("A claim or template with no requests is admitted", "[api]") {
       rig.Kubectl({"create", "--dry-run=server", "--filename=-"}, {.input = Dump(objects)}));
 }
 
-TEST_CASE("A count, which could crash the scheduler, is refused with advice", "[api]") {
+TEST_CASE("A count is refused with advice where it could crash the scheduler", "[api]") {
   const Claim claim{.requests = {{.patch = R"({"count": 2})"}}};
-  CHECK_THAT(Rig::Current()
-                 .Exec({"kubectl", "create", "--dry-run=server", "--filename=-"},
-                       {.input = Dump(ToJson(claim))})
-                 .err,
-             Contains("Ask for more CPUs with capacity.requests"));
+  const Output output = Rig::Current().Exec(
+      {"kubectl", "create", "--dry-run=server", "--filename=-"}, {.input = Dump(ToJson(claim))});
+  if (Rig::Current().KubernetesMinor() == 34) {
+    CHECK_THAT(output.err, Contains("Ask for more CPUs with capacity.requests"));
+  } else {
+    CHECK_NOTHROW(output.Checked());
+  }
+}
+
+TEST_CASE("Charges carry a request's tolerations, and leave the user's constraints", "[api]") {
+  Cluster cluster;
+  const Claim claim{
+      .requests = {{.cpus = 3, .patch = R"({"tolerations": [{"key": "a", "value": "b"},
+        {"key": "c", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 5}]})"}},
+      .patch = R"({"constraints": [
+        {"matchAttribute": "a.example/stale", "requests": ["dra-cpu-budget-group-0"]},
+        {"distinctAttribute": "a.example/own"},
+        {"matchAttribute": "a.example/stale", "requests": ["dra-cpu-budget-group-1"]}]})"};
+  cluster.Create(claim);
+  const Json devices = At(cluster.Get({"resourceclaim/cpus"}), "spec", "devices");
+  const Json& requests = At(devices, "requests");
+  REQUIRE(requests.size() == 3);
+  for (const Json& charge : {requests[1], requests[2]}) {
+    CHECK(At(charge, "exactly", "tolerations") == At(requests[0], "exactly", "tolerations"));
+    CHECK(At(charge, "exactly", "capacity") == At(requests[0], "exactly", "capacity"));
+  }
+  CHECK(At(devices, "constraints") == JsonOf(R"([
+    {"distinctAttribute": "a.example/own", "requests": ["cpus"]},
+    {"matchAttribute": "dra.cpu/budgetGroup", "requests": ["cpus", "dra-cpu-budget-group-0"]}])"));
+  cluster.Create(claim);
+  CHECK(At(cluster.Get({"resourceclaim/cpus"}), "spec", "devices") == devices);
 }
 
 }  // namespace

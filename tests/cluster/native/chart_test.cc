@@ -20,17 +20,44 @@ std::string ServingPolicies(const std::string& version) {
   return "--api-versions=admissionregistration.k8s.io/" + version + "/MutatingAdmissionPolicy";
 }
 
-TEST_CASE("The chart installs the policies that the cluster can take and needs", "[api]") {
-  for (const std::string version : {"v1beta1", "v1"}) {
-    CHECK_THAT(Render({ServingPolicies(version)}).Checked(),
-               Contains("k8s.io/" + version + "\nkind: MutatingAdmissionPolicy\n"));
+// The objects of one kind in rendered text.
+std::vector<YAML::Node> ObjectsOf(const std::string& text, const std::string& kind) {
+  std::vector<YAML::Node> objects;
+  for (const YAML::Node& object : YAML::LoadAll(text)) {
+    if (object["kind"].as<std::string>("") == kind) objects.push_back(object);
   }
-  CHECK_THAT(Render({}).Checked(), Contains("count.dra.cpu") && !Contains("MutatingAdmission"));
-  CHECK_THAT(Render({}, "1.35.0").Checked(), !Contains("count.dra.cpu"));
-  CHECK_THAT(Render({"--set=budgets.enabled=true"}).err, Contains("--feature-gates"));
+  return objects;
+}
+
+TEST_CASE("The chart installs the policies that the cluster can take and needs", "[api]") {
+  const auto policy = [](const std::string& version) {
+    return Contains("k8s.io/" + version + "\nkind: MutatingAdmissionPolicy\n");
+  };
+  const auto guard = Contains("name: count.dra.cpu");
+  const auto warning = Contains("WARNING: budgets are off");
+  for (const std::string version : {"v1beta1", "v1"}) {
+    CHECK_THAT(Render({ServingPolicies(version)}).Checked(), policy(version) && !warning);
+  }
+  CHECK_THAT(Render({}).Checked(), guard && warning && !Contains("MutatingAdmission"));
+  CHECK_THAT(Render({}, "1.35.6").Checked(), !guard);
+  CHECK_THAT(Render({}, "1.36.0").Checked(), policy("v1"));
+  CHECK_THAT(Render({}, "1.36.3").Checked(), policy("v1") && !guard);
+  CHECK_THAT(Render({ServingPolicies("v1")}, "1.36.0").Checked(), !guard);
+  CHECK_THAT(Render({ServingPolicies("v1beta1")}, "1.36.3").Checked(), policy("v1"));
+  // A full list of APIs is believed, as from a server that emulates an older version.
+  CHECK_THAT(Render({"--api-versions=apps/v1/DaemonSet"}, "1.36.3").Checked(),
+             !Contains("MutatingAdmission"));
+  CHECK_THAT(Render({"--set=budgets.enabled=true"}).err,
+             Contains("--feature-gates") && Contains("k8s.io/v1beta1/MutatingAdmissionPolicy"));
   CHECK_THAT(Render({ServingPolicies("v1"), "--set=deviceClasses.create=false"}).Checked(),
              !Contains("kind: DeviceClass") && !Contains("MutatingAdmission") &&
                  !Contains("mistakes.dra.cpu"));
+
+  INFO("with no version given, the cluster may be 1.34");
+  const Words untold = {"helm", "template", SourcePath("manifests/chart")};
+  CHECK_THAT(Rig::Current().Exec(untold).Checked(), guard);
+  CHECK_THAT(Rig::Current().Exec(untold + Words{ServingPolicies("v1beta1")}).Checked(),
+             guard && policy("v1beta1"));
 }
 
 TEST_CASE("The chart takes a digest, more variables, and labels for everything", "[api]") {
@@ -57,12 +84,21 @@ TEST_CASE("The chart takes a digest, more variables, and labels for everything",
   CHECK_THAT(Render({"--set=extraEnv[0].name=DRA_CPU_CONFIG"}).err, Contains("its other values"));
 }
 
-TEST_CASE("A class that is left to dra-driver-cpu is not charged to budgets", "[api]") {
-  const std::string charged = "^dra[.]cpu$";
-  CHECK_THAT(Render({ServingPolicies("v1")}).Checked(), Contains(charged));
-  CHECK_THAT(
-      Render({ServingPolicies("v1"), "--set=deviceClasses.createDefault=false"}).Checked(),
-      !Contains(charged) && !Contains("name: dra.cpu\n") && Contains("name: numa.dra.cpu\n"));
+TEST_CASE("A class that may lead to dra-driver-cpu's nodes is not charged to budgets", "[api]") {
+  const auto charged = Contains("^dra[.]cpu$");
+  const auto seeing_cluster = [](const Words& options) {
+    return Rig::Current().Helm(Words{"template", "dra-cpu", SourcePath("manifests/chart"),
+                                     "--namespace=kube-system", "--dry-run=server",
+                                     ServingPolicies("v1")} +
+                               options);
+  };
+  CHECK_THAT(seeing_cluster({}), charged);
+  CHECK_THAT(seeing_cluster({"--set=deviceClasses.createDefault=false"}),
+             !charged && !Contains("name: dra.cpu\n") && Contains("name: numa.dra.cpu\n"));
+  CHECK_THAT(Render({ServingPolicies("v1")}).Checked(), !charged);
+  for (const std::string value : {"budgets.chargeDefaultClass=true", "quota.enabled=true"}) {
+    CHECK_THAT(Render({ServingPolicies("v1"), "--set=" + value}).Checked(), charged);
+  }
 }
 
 TEST_CASE("With one level the chart turns budgets off, with their policy", "[api]") {
@@ -112,9 +148,6 @@ TEST_CASE("Pools share the release's policies, and contradictions among them are
       {"autoClaims: {enabled: true, cpuConfig: {quiet: true}}", "tuning.enabled=true"},
       {"autoClaims: {enabled: true, cpuConfig: {core: whole}}", "cpuConfig.core is unknown"},
       {"autoClaims: {enabled: true, cpuConfig: {cores: full}}", "use any or whole"},
-      {"{pools: [{name: a, nodeSelector: {p: a}, driverConfig: {pinning: 'off'}}], "
-       "uninstall: {releaseCPUs: true, nodes: [one]}}",
-       "the pool of one is not known"},
       {"{quota: {enabled: true}, deviceClasses: {create: false}}", "which owns the policies"}};
   for (const auto& [values, advice] : refusals) CHECK_THAT(render(values).err, Contains(advice));
   CHECK(render("{tuning: {enabled: true}, autoClaims: {enabled: true, class: dra.cpu, "
@@ -162,21 +195,93 @@ TEST_CASE("dra-driver-cpu's default values are accepted, and extra volumes are m
       Rig::Current().Kubectl({"apply", "--dry-run=server", "--filename=-"}, {.input = objects}));
 }
 
-TEST_CASE("The SCC is granted on request, to the account that the release jobs use too", "[api]") {
+TEST_CASE("The SCC is granted on request, to the daemon's account", "[api]") {
   CHECK_THAT(Render({}).Checked(), !Contains("system:openshift"));
   CHECK_THAT(
-      Render({"--set=openshift.grantSCC=true,uninstall.releaseCPUs=true,uninstall.nodes={a}"})
-          .Checked(),
+      Render({"--set=openshift.grantSCC=true"}).Checked(),
       Contains("system:openshift:scc:privileged") && Contains("serviceAccountName: dra-cpu"));
 }
 
-TEST_CASE("No pod gets an automatic claim while the CPUs are given back", "[api]") {
-  const Words automatic = {ServingPolicies("v1"), "--set=autoClaims.enabled=true"};
-  const auto policy = Contains("name: auto-claims.dra.cpu");
-  CHECK_THAT(Render(automatic).Checked(), policy);
-  CHECK_THAT(
-      Render(automatic + Words{"--set=uninstall.releaseCPUs=true,uninstall.nodes={a}"}).Checked(),
-      !policy);
+TEST_CASE("Only tuning takes the daemon out of its AppArmor profile", "[api]") {
+  CHECK_THAT(Render({}).Checked(), !Contains("appArmor"));
+  const YAML::Node pod = ObjectsOf(Render({"--set=tuning.enabled=true"}).Checked(), "DaemonSet")
+                             .at(0)["spec"]["template"]["spec"];
+  CHECK(pod["containers"][0]["securityContext"]["appArmorProfile"]["type"].as<std::string>("") ==
+        "Unconfined");
+}
+
+TEST_CASE("Releasing the CPUs changes objects, and neither adds nor removes one", "[api]") {
+  const Words values = {ServingPolicies("v1"), "--set=autoClaims.enabled=true,quota.enabled=true",
+                        "--set=pools[0].name=a,pools[0].nodeSelector.p=a",
+                        "--set=pools[0].driverConfig.pinning=off"};
+  const auto identities = [](const std::string& text) {
+    Words found;
+    for (const YAML::Node& object : YAML::LoadAll(text)) {
+      found.push_back(object["kind"].Scalar() + "/" + object["metadata"]["name"].Scalar());
+      if (found.back().starts_with("DaemonSet/")) {
+        found.push_back(YAML::Dump(object["spec"]["selector"]));
+      }
+    }
+    return found;
+  };
+  const std::string running = Render(values).Checked();
+  const std::string releasing =
+      Render(values + Words{"--set=uninstall.releaseCPUs=true"}).Checked();
+  CHECK(identities(releasing) == identities(running));
+  CHECK_THAT(running, !Contains("--release"));
+  const std::vector<YAML::Node> daemons = ObjectsOf(releasing, "DaemonSet");
+  CHECK(daemons.size() == 2);
+  for (const YAML::Node& daemon : daemons) {
+    CHECK(daemon["spec"]["updateStrategy"]["rollingUpdate"]["maxSurge"].as<int>() == 0);
+    CHECK_THAT(daemon["spec"]["template"]["spec"]["containers"][0]["args"].as<Words>(),
+               Catch::Contains(Words{"run", "--release"}));
+  }
+  CHECK(Render(values + Words{"--set=uninstall.releaseCPUs=true,uninstall.nodes={a}"}).Checked() ==
+        releasing);
+}
+
+TEST_CASE("A value means the same as a string, a number or a boolean", "[api]") {
+  const auto render = [](const std::string& flag, const std::string& values) {
+    return Render({ServingPolicies("v1"), flag + "=" + values});
+  };
+  const std::string others =
+      "healthzPort=9090,maxUnavailable=2,maxSurge=3,podLabels.a=1,podAnnotations.b=true,"
+      "commonLabels.c=20261225,nodeSelector.d=true,pools[0].name=p,pools[0].nodeSelector.e=7,"
+      "serviceAccount.annotations.f=1,extraEnv[0].name=G,extraEnv[0].value=4,enabled=true";
+  for (const std::string word : {"true", "false"}) {
+    std::string values = others;
+    for (const char* key :
+         {"verbose", "hostNetwork", "deviceClasses.create", "deviceClasses.createDefault",
+          "autoClaims.enabled", "quota.enabled", "uninstall.releaseCPUs", "podMonitor.enabled",
+          "alerts.enabled", "dashboard.enabled", "rbac.create", "rbac.viewer", "openshift.grantSCC",
+          "reschedule.enabled", "tuning.enabled", "tuning.kernelThreads", "budgets.enabled"}) {
+      values += absl::Substitute(",$0=$1", key, word);
+    }
+    CHECK(render("--set", values).Checked() == render("--set-string", values).Checked());
+  }
+  const std::string objects = Render({"--set=imagePullSecrets={key}," + others}).Checked();
+  CHECK_THAT(objects, Contains(R"(imagePullSecrets: [{"name":"key"}])"));
+  CHECK_NOTHROW(
+      Rig::Current().Kubectl({"apply", "--dry-run=server", "--filename=-"}, {.input = objects}));
+  CHECK_THAT(render("--set-string", "healthzPort=80").err, Contains("from 1024 to 65535"));
+  CHECK_THAT(render("--set", "quota.enabled=maybe").err, Contains("quota"));
+  CHECK_THAT(render("--set", "enabled=false").err, Contains("condition: dra-cpu.enabled"));
+}
+
+TEST_CASE("The chart works as a dependency, with a condition and an alias", "[api]") {
+  const testing::TempDir parent;
+  testing::WriteText(parent / "Chart.yaml", R"({apiVersion: v2, name: parent, version: 1.0.0,
+    dependencies: [{name: dra-cpu, version: "*", alias: draCpu, condition: draCpu.enabled}]})");
+  testing::WriteText(parent / "values.yaml", R"(
+    global: {team: infra}
+    draCpu: {enabled: true, x-labels: &labels {build: 20261225}, podLabels: *labels})");
+  std::filesystem::create_directory(parent / "charts");
+  std::filesystem::copy(SourcePath("manifests/chart"), parent / "charts/dra-cpu",
+                        std::filesystem::copy_options::recursive);
+  const Words render = {"template", "site", parent.path(), "--kube-version=1.34.3"};
+  CHECK_THAT(Rig::Current().Helm(render),
+             Contains("name: site-dracpu\n") && Contains(R"(build: "20261225")"));
+  CHECK_THAT(Rig::Current().Helm(render + Words{"--set=draCpu.enabled=false"}), !Contains("kind:"));
 }
 
 TEST_CASE("Values files work as people write them, or say what is wrong", "[api]") {

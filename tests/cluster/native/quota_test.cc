@@ -26,8 +26,32 @@ void EnableQuota(Cluster& cluster, const Words& more_values) {
   });
 }
 
+// A node for ModelPod() that has one GPU, and no CPU devices.
+constexpr char kGpuNode[] = R"({"apiVersion": "v1", "kind": "List", "items": [
+  {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "gpu-node", "labels": {"model": "true"}},
+   "spec": {"taints": [{"key": "model", "effect": "NoSchedule"}]}, "status": {"capacity": {"pods": 9}}},
+  {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "gpu"},
+   "spec": {"selectors": [{"cel": {"expression": "device.driver == 'gpu.example.com'"}}]}},
+  {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceSlice", "metadata": {"name": "gpu"},
+   "spec": {"driver": "gpu.example.com", "nodeName": "gpu-node", "devices": [{"name": "gpu0"}],
+            "pool": {"name": "gpu-node", "generation": 1, "resourceSliceCount": 1}}}]})";
+
+// One request, whose last alternative is 8 CPUs.
+Claim GpuOrElseCpus(const std::string& name, int gpu_alternatives = 1) {
+  Json ways;
+  for (int i = 0; i < gpu_alternatives; ++i) {
+    ways.push_back({{"name", "gpu" + std::to_string(i)}, {"deviceClassName", "gpu"}});
+  }
+  ways.push_back(JsonOf(R"({"name": "cpus", "deviceClassName": "numa.dra.cpu",
+                            "capacity": {"requests": {"dra.cpu/cpu": "8"}}})"));
+  Json devices;
+  devices["requests"][0] = {{"name", "either"}, {"firstAvailable", ways}};
+  return {.name = name, .patch = Dump(devices)};
+}
+
 // Someone else's policy, which sets every CPU request of the claim "tripled" to three CPUs.
 Json PolicyNamed(const std::string& name) {
+  const std::string version = Rig::Current().KubernetesMinor() < 36 ? "v1beta1" : "v1";
   Json list = JsonOf(R"json({"apiVersion": "v1", "kind": "List", "items": [
     {"kind": "MutatingAdmissionPolicy", "spec": {"reinvocationPolicy": "Never",
       "matchConstraints": {"resourceRules": [{"apiGroups": ["resource.k8s.io"], "apiVersions": ["v1"],
@@ -36,7 +60,7 @@ Json PolicyNamed(const std::string& name) {
         "object.spec.devices.requests.transformList(i, r, r.name == 'tripled', JSONPatch{op: 'add', path: '/spec/devices/requests/' + string(i) + '/exactly/capacity/requests/dra.cpu~1cpu', value: '3'})"}}]}},
     {"kind": "MutatingAdmissionPolicyBinding"}]})json");
   for (Json& object : list["items"]) {
-    object["apiVersion"] = "admissionregistration.k8s.io/v1beta1";
+    object["apiVersion"] = "admissionregistration.k8s.io/" + version;
     object["metadata"]["name"] = name;
   }
   list["items"][1]["spec"]["policyName"] = name;
@@ -109,6 +133,50 @@ TEST_CASE("The meter counts a claim's CPUs, whatever its author writes or other 
   Await("the budgets", [&] {
     return absl::StrContains(CreateDryRun(cluster, ToJson(Claim{})).out, "dra-cpu-budget");
   });
+}
+
+TEST_CASE("A claim with no room for the meter is told so", "[api]") {
+  Cluster cluster;
+  EnableQuota(cluster, {});
+  Claim many{.requests = {}};
+  for (int i = 0; i < 31; ++i) many.requests.push_back({.name = "r" + std::to_string(i)});
+  CHECK(Metered(cluster, ToJson(many)) == 31);
+  many.requests.push_back({});
+  const Claim counted{
+      .requests = {
+          {}, {.name = "gpus", .device_class = "gpu", .cpus = 0, .patch = R"({"count": 31})"}}};
+  for (const Claim& claim : {many, counted}) {
+    CHECK_THAT(CreateDryRun(cluster, ToJson(claim)).err,
+               Contains("dra-cpu-budget-meter") && Contains("at most 31"));
+  }
+  CHECK(Metered(cluster, ToJson(GpuOrElseCpus("seven", 6))) == 8);
+  CHECK_THAT(CreateDryRun(cluster, ToJson(GpuOrElseCpus("eight", 7))).err,
+             Contains("dra-cpu-budget-meter") && Contains("at most 7"));
+}
+
+TEST_CASE("A claim for a GPU or else CPUs is counted, and can go to a node without this driver",
+          "[api]") {
+  Cluster cluster;
+  EnableQuota(cluster, {});
+  cluster.Defer([&] { cluster.TryKubectl({"delete", "--filename=-"}, kGpuNode); });
+  cluster.TryKubectl({"create", "--filename=-"}, kGpuNode).Checked();
+  cluster.Kubectl(
+      {"create", "quota", "cpus", "--hard=exclusive-cpus.deviceclass.resource.k8s.io/devices=16"});
+  cluster.Kubectl({"wait", "--for=jsonpath={.status.used}", "quota/cpus"});
+
+  cluster.Create(GpuOrElseCpus("first"));
+  const Json allocated = Schedule(cluster, "first");
+  const Json& results = At(allocated, "status", "allocation", "devices", "results");
+  REQUIRE(results.size() == 1);
+  CHECK(TextAt(results[0], "device") == "gpu0");
+  CHECK_NOTHROW(cluster.Create(GpuOrElseCpus("first")));
+
+  INFO("with the GPU taken, the scheduler comes to the meter, which does not fit either");
+  cluster.Create(GpuOrElseCpus("second"));
+  cluster.Create(ModelPod("second"));
+  CHECK_THAT(cluster.AwaitEvent("second", "FailedScheduling"),
+             Contains("cannot allocate all claims"));
+  CHECK_THAT(CreateDryRun(cluster, ToJson(GpuOrElseCpus("third"))).err, Contains("exceeded quota"));
 }
 
 TEST_CASE("A ResourceQuota caps exclusive CPUs, and metered claims still fill a node", "[api]") {
