@@ -1,37 +1,12 @@
-#include <algorithm>
 #include <regex>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "tests/cluster/harness/cluster.h"
+#include "tests/cluster/native/pages.h"
 
 namespace dra_cpu::e2e {
 namespace {
-
-// A page's fenced YAML blocks and the here-documents of its other blocks, without their indent.
-Words YamlBlocks(const std::string& page) {
-  const std::regex opening(R"(^( *)(```ya?ml|.*<<-? *['"]?([A-Z]+)\b.*)$)");
-  Words blocks;
-  std::string closing;
-  size_t indent = 0;
-  for (const std::string& line : Words(absl::StrSplit(page, '\n'))) {
-    std::smatch match;
-    if (!closing.empty()) {
-      const std::string text = line.substr(std::min(indent, line.size()));
-      if (text == closing) {
-        closing.clear();
-      } else {
-        blocks.back() += text + "\n";
-      }
-    } else if (std::regex_match(line, match, opening)) {
-      closing = match[3].matched ? match.str(3) : "```";
-      indent = match.length(1);
-      blocks.emplace_back();
-    }
-  }
-  return blocks;
-}
 
 // Fragments have no kind, and the configuration files of Kubernetes' programs are not served.
 bool IsApiObject(const std::string& block) {
@@ -57,22 +32,6 @@ TEST_CASE("The API server accepts every object in the manual", "[api]") {
     }
   }
   CHECK(examples > 0);
-}
-
-// The text from the first `from` up to the next `to`.
-std::string Excerpt(const std::string& text, const std::string& from, const std::string& to) {
-  const size_t start = text.find(from);
-  REQUIRE(start != std::string::npos);
-  return text.substr(start, text.find(to, start) - start);
-}
-
-// The commands in a text's console blocks, as one script.
-std::string Commands(const std::string& text) {
-  std::string script;
-  for (const std::string& part : Words(absl::StrSplit(text, "```"))) {
-    if (part.starts_with("console\n")) script += part.substr(part.find('\n'));
-  }
-  return script;
 }
 
 TEST_CASE("The chart takes the values of each distribution", "[api]") {
