@@ -75,6 +75,7 @@ struct Prospect {
   int occupied = 0;
   bool unwanted = false;  // By the tenant's stance on isolated CPUs, or as one that it avoids.
   bool preferred = true;
+  bool wrong_tick = false;  // Tickless though the tenant does not ask for that, or the reverse.
 };
 
 // The cheapest first.
@@ -92,6 +93,7 @@ std::vector<Prospect> FindProspects(const Board& board, int tenant) {
       if (isolated == (wishes.isolation == Isolation::kAvoid)) prospect.unwanted = true;
       if (wishes.avoided != nullptr && board.IsInside(slot, *wishes.avoided))
         prospect.unwanted = true;
+      prospect.wrong_tick |= board.IsInside(slot, board.model().tickless) != wishes.tickless;
       if (!board.IsPreferred(tenant, slot)) prospect.preferred = false;
       if (board.owner(slot) == kFree) continue;
       ++prospect.occupied;
@@ -100,7 +102,8 @@ std::vector<Prospect> FindProspects(const Board& board, int tenant) {
     }
   }
   std::ranges::stable_sort(prospects, {}, [&](const Prospect& block) {
-    return std::tuple(block.aligned, block.moves, block.occupied, !block.preferred, block.unwanted,
+    return std::tuple(block.aligned, block.moves, block.occupied, !block.preferred,
+                      wishes.tickless && block.wrong_tick, block.unwanted, block.wrong_tick,
                       board.slot(block.slots.front()).core_type, -std::ssize(block.slots));
   });
   return prospects;

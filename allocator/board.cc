@@ -85,7 +85,8 @@ void Board::AddRequest(const Request& request) {
                       .cache = request.cache,
                       .preferred = &request.preferred,
                       .divided = request.divided,
-                      .avoided = request.avoided.empty() ? nullptr : &request.avoided});
+                      .avoided = request.avoided.empty() ? nullptr : &request.avoided,
+                      .tickless = request.tickless});
 }
 
 bool Board::IsInside(int slot, const CpuSet& set) const {

@@ -34,6 +34,7 @@ struct Tenant {
   const CpuSet* preferred = nullptr;
   std::span<const Neighbourhood> divided;
   const CpuSet* avoided = nullptr;  // Null if there are none.
+  bool tickless = false;
 
   // Set for a holding that starts with preferred CPUs: the first holding that prefers the same
   // ones, so that all of them can share a Reach.

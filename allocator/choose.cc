@@ -61,6 +61,10 @@ void FavorOneKind(const Board& board, Isolation stance, const Slots& owned, Sele
 
 void FavorUndisturbed(const Chooser& chooser, Selection& selection) {
   const Board& board = chooser.board;
+  if (const CpuSet& tickless = board.model().tickless; !tickless.empty()) {
+    selection.Favor(
+        [&](int slot) { return board.IsInside(slot, tickless) == chooser.wishes().tickless; });
+  }
   if (const CpuSet* avoided = chooser.wishes().avoided) {
     selection.Favor([&](int slot) { return !board.IsInside(slot, *avoided); });
   }
@@ -102,6 +106,11 @@ Slots ChooseUndivided(const Chooser& chooser, Slots candidates, int count) {
     const auto preferred = [&](int slot) { return board.IsPreferred(chooser.tenant, slot); };
     if (!board.IsRequest(chooser.tenant) || selection.CanSatisfy(preferred))
       selection.Favor(preferred);
+  }
+  // Tickless CPUs are often isolated too, which must not keep those who want them away.
+  const auto tickless = [&](int slot) { return board.IsInside(slot, board.model().tickless); };
+  if (wishes.tickless && wishes.spread == Spread::kNone && selection.CanSatisfy(tickless)) {
+    selection.Favor(tickless);
   }
   if (!board.model().isolated.empty())
     FavorOneKind(board, wishes.isolation, chooser.owned, selection);

@@ -131,6 +131,7 @@ Model::Model(const Machine& machine, const CpuSet& grantable_cpus, Unit grant_un
       cpu_limit(machine.online.empty() ? 0 : machine.online.back() + 1),
       grantable(grantable_cpus & machine.online),
       isolated(machine.isolated & machine.online),
+      tickless(machine.tickless),
       has_last_resort(last_resort.Intersects(grantable)),
       fastest(machine.core_types.empty() ? machine.online : machine.core_types[0] & machine.online),
       core_types(static_cast<int>(machine.core_types.size())),

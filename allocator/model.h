@@ -66,6 +66,7 @@ struct Model {
   int cpu_limit;     // Above every online CPU's id.
   CpuSet grantable;  // Whatever the unit.
   CpuSet isolated;
+  CpuSet tickless;
   bool has_last_resort;
   CpuSet fastest;  // The performance cores.
   int core_types;

@@ -63,7 +63,8 @@ struct Request {
   // None, or several that make up `preferred`: then each gets CPUs in proportion to its devices.
   std::vector<Neighbourhood> divided;
 
-  CpuSet avoided;  // Taken only if too few others are free.
+  CpuSet avoided;         // Taken only if too few others are free.
+  bool tickless = false;  // Whether it takes the machine's tickless CPUs first, rather than last.
 };
 
 // CPUs that an earlier request was granted, and what a move must honour. See also mobility.h.

@@ -55,6 +55,7 @@ struct Machine {
   CpuSet online;
   CpuSet offline;
   CpuSet isolated;                   // Online CPUs that the kernel keeps out of load balancing.
+  CpuSet tickless;                   // Online CPUs that `nohz_full=` frees from the timer tick.
   int mask_width = 0;                // Bits in a CPU mask: the highest present CPU's id, plus one.
   std::vector<Socket> sockets;       // By id.
   std::vector<NumaNode> numa_nodes;  // By id, including nodes without CPUs.

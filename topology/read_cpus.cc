@@ -151,6 +151,8 @@ absl::Status ReadCpuStates(const Tree& tree, Machine& machine) {
   const CpuSet all = machine.online | (present->empty() ? listed : *present);
   machine.offline = all - machine.online;
   machine.isolated = *isolated & machine.online;
+  // Without that boot option the file is missing, empty or "(null)".
+  machine.tickless = ReadHint(tree.cpus, {{"nohz_full"}}) & machine.online;
   machine.mask_width = all.back() + 1;
   return absl::OkStatus();
 }

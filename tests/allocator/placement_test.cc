@@ -146,5 +146,16 @@ TEST_CASE("A default request takes CPUs of one kind where it can") {
   CHECK(scene.Grant({OnNode(0), 13}) == "1-13");
 }
 
+TEST_CASE("Tickless CPUs go first to those who ask for them, and last to others") {
+  Machine machine = MakeMachine({.l3_per_node = 4, .cores_per_l3 = 2});
+  machine.tickless = Cpus(GENERATE("0-1", "6-7"));
+  if (GENERATE(false, true)) machine.isolated = machine.tickless;
+  const Cache cache = GENERATE(Cache::kAny, Cache::kWhole);
+  const Scene scene(machine);
+  CHECK(Cpus(scene.Grant({.cpu_count = 2, .cache = cache, .tickless = true})) == machine.tickless);
+  CHECK(Cpus(scene.Grant({.cpu_count = 6, .cache = cache})) == machine.online - machine.tickless);
+  CHECK(scene.Grant({.cpu_count = 8, .cache = cache}) == "0-7");
+}
+
 }  // namespace
 }  // namespace dra_cpu::allocator

@@ -34,6 +34,7 @@ void WritePerCpu(const fs::path& cpu_dir, const CpuSet& cpus, const std::string&
 void WriteCpus(const Machine& machine, const fs::path& dir) {
   WriteList(dir / "present", machine.online | machine.offline);
   WriteList(dir / "isolated", machine.isolated);
+  WriteList(dir / "nohz_full", machine.tickless);
   for (const Socket& socket : machine.sockets) {
     WritePerCpu(dir, socket.cpus, "topology/physical_package_id", absl::StrCat(socket.id));
     WritePerCpu(dir, socket.cpus, "topology/package_cpus_list", socket.cpus.ToString());

@@ -39,6 +39,14 @@ TEST_CASE("Offline CPUs are in no group, even where lists still name them") {
   CHECK(ListsOf(machine.cores) == Lists{"1", "2-3", "4-5"});
 }
 
+TEST_CASE("Tickless CPUs are read, however the kernel says that there are none") {
+  const auto [text, cpus] = GENERATE(
+      table<std::string, std::string>({{"2-3,99", "2-3"}, {"", ""}, {"          (null)", ""}}));
+  const Host host;
+  host.Put("cpu/nohz_full", text);
+  CHECK(host.Read().tickless == Cpus(cpus));
+}
+
 TEST_CASE("Sockets keep the kernel's ids only if those are usable") {
   const auto [first, second, ids, cpus] = GENERATE(table<std::string, std::string, CpuSet, Lists>({
       {"8442", "36", {36, 8442}, {"4-7", "0-3"}},
