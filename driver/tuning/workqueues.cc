@@ -6,12 +6,18 @@ namespace dra_cpu::tuning {
 namespace {
 
 constexpr char kWorkqueueMask[] = "sys/devices/virtual/workqueue/cpumask";
+// What was last written to that file, which shows it less the CPUs of any isolated partition.
+// Kernels before 6.8 take nothing out, and lack this one.
+constexpr char kRequestedMask[] = "sys/devices/virtual/workqueue/cpumask_requested";
 
 }  // namespace
 
 absl::StatusOr<std::vector<Mask>> Workqueues::List(const Wanted& /*wanted*/,
                                                    Shortfalls& /*shortfalls*/) {
-  ASSIGN_OR_RETURN(const CpuSet cpus, ReadCpuMask(host().paths.host_root / kWorkqueueMask));
+  const std::filesystem::path& root = host().paths.host_root;
+  std::error_code absent;
+  const char* file = exists(root / kRequestedMask, absent) ? kRequestedMask : kWorkqueueMask;
+  ASSIGN_OR_RETURN(const CpuSet cpus, ReadCpuMask(root / file));
   return std::vector<Mask>{{"cpumask", cpus}};
 }
 

@@ -211,4 +211,22 @@ TEST_CASE("Only movable kernel threads are steered, each within its own CPUs") {
   CHECK(tree.Files() == before);
 }
 
+TEST_CASE("Beside an isolated partition, workqueues get back the mask that had been asked for") {
+  HostTree tree;
+  const std::string mask = "sys/devices/virtual/workqueue/cpumask";
+  // As the kernel does, with CPUs 12-15 in the partition.
+  const auto take_effect = [&] {
+    const std::string written = tree.Read(mask);
+    tree.Set(mask + "_requested", written);
+    tree.Set(mask, written.substr(1));
+  };
+  take_effect();
+  tuning::Workqueues workqueues(tree.host());
+  tree.Reconcile(workqueues, {{"4-5", kQuiet}});
+  REQUIRE(tree.Read(mask) == "ffce");
+  take_effect();
+  tree.Reconcile(workqueues, {});
+  CHECK(tree.Read(mask) == "fffe");
+}
+
 }  // namespace dra_cpu::testing
