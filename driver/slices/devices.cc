@@ -89,10 +89,11 @@ void AddPcieRoots(const Machine& machine, const CpuSet& grantable, const Feature
     roots.insert(socket.pcie_roots.begin(), socket.pcie_roots.end());
   }
   if (roots.empty()) return;
-  if (features.list_attributes && attributes.size() + roots.size() <= kMaxAttributeValues) {
-    attributes[kPcieRoot]["strings"] = roots;
-  } else if (roots.size() == 1) {
+  // Not every scheduler that accepts a list can match one, so a single root is never in one.
+  if (roots.size() == 1) {
     attributes[kPcieRoot]["string"] = *roots.begin();
+  } else if (features.list_attributes && attributes.size() + roots.size() <= kMaxAttributeValues) {
+    attributes[kPcieRoot]["strings"] = roots;
   } else {
     notes.insert(absl::StrFormat(
         "devices with several PCIe roots have no %s: %s; match on numaNode instead", kPcieRoot,

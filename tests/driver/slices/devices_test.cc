@@ -91,6 +91,7 @@ TEST_CASE("PCIe roots are listed once each, and only for sockets with CPUs to gr
   const slices::Devices lists = IdleDevices(machine, config, {.list_attributes = true});
   CHECK(RootsOf(lists.cpus[0]) == R"({"strings": ["pci0000:00", "pci0000:40"]})"_json);
   CHECK(RootsOf(lists.cpus[3]).is_null());
+  CHECK(RootsOf(lists.cpus[2]) == R"({"string": "pci0000:40"})"_json);
   CHECK(lists.notes.empty());
 
   const slices::Devices plain = IdleDevices(machine, config);
