@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(dra-cpu VERSION 0.2.0 LANGUAGES C CXX)
+project(dra-cpu VERSION 0.3.0 LANGUAGES C CXX)
 
 option(DRA_CPU_TESTS "Build the tests" ON)
 option(DRA_CPU_WERROR "Treat compiler warnings as errors" OFF)

@@ -16,7 +16,7 @@ constexpr int kPageSize = 250;
 constexpr size_t kMaxPages = 4000;
 constexpr int kListAttempts = 3;
 
-absl::StatusOr<Listing> ReadPages(Reader& client, const std::string& path) {
+absl::StatusOr<Listing> ReadPages(Reader& client, const std::string& path, const Filter& keep) {
   const std::string first_page = WithParameter(path, "limit", std::to_string(kPageSize));
   Listing listing;
   std::set<std::string> tokens;
@@ -29,7 +29,9 @@ absl::StatusOr<Listing> ReadPages(Reader& client, const std::string& path) {
     if (!page.contains("items") || !(page["items"].is_array() || page["items"].is_null())) {
       return absl::UnavailableError(absl::StrFormat("the reply to %s is not a list", path));
     }
-    for (Json& item : page["items"]) listing.items.push_back(std::move(item));
+    for (Json& item : page["items"]) {
+      if (!keep || keep(item)) listing.items.push_back(std::move(item));
+    }
     listing.resource_version = TextAt(page, "metadata", "resourceVersion");
     token = TextAt(page, "metadata", "continue");
     if (token.empty()) return listing;
@@ -49,7 +51,8 @@ absl::Status WatchFrom(std::string& version, Client& client, const std::string& 
       version = std::move(seen);
     }
     if (type == "BOOKMARK" && follower.on_bookmark) follower.on_bookmark();
-    if (type != "BOOKMARK" && follower.on_event) follower.on_event(type, object);
+    if (type == "BOOKMARK" || (follower.keep && !follower.keep(object))) return;
+    if (follower.on_event) follower.on_event(type, object);
   };
   absl::Status status = client.Watch(path, from, handler, stop);
   if (clock.Now() - start >= 1s || (status.ok() && version != from)) {
@@ -60,9 +63,9 @@ absl::Status WatchFrom(std::string& version, Client& client, const std::string& 
 
 }  // namespace
 
-absl::StatusOr<Listing> List(Reader& client, const std::string& path) {
+absl::StatusOr<Listing> List(Reader& client, const std::string& path, const Filter& keep) {
   for (int attempt = 1;; ++attempt) {
-    absl::StatusOr<Listing> listing = ReadPages(client, path);
+    absl::StatusOr<Listing> listing = ReadPages(client, path, keep);
     if (!absl::IsOutOfRange(listing.status()) || attempt == kListAttempts) return listing;
   }
 }
@@ -73,7 +76,7 @@ void Follow(Client& client, const std::string& path, const Follower& follower, c
   std::optional<std::string> version;
   const auto step = [&]() -> absl::Status {
     if (!version) {
-      ASSIGN_OR_RETURN(Listing listing, List(client, path));
+      ASSIGN_OR_RETURN(Listing listing, List(client, path, follower.keep));
       version = listing.resource_version;
       if (follower.on_list) follower.on_list(std::move(listing.items));
     }

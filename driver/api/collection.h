@@ -17,8 +17,11 @@ struct Listing {
   std::string resource_version;
 };
 
-// Reads every page, and starts over if the server expires the listing on the way.
-absl::StatusOr<Listing> List(Reader& client, const std::string& path);
+using Filter = std::function<bool(const Json& item)>;
+
+// Reads every page, and starts over if the server expires the listing on the way. With `keep`, the
+// other items are dropped as each page arrives.
+absl::StatusOr<Listing> List(Reader& client, const std::string& path, const Filter& keep = nullptr);
 
 struct Follower {
   std::function<void(std::vector<Json> items)> on_list;  // Replaces everything known so far.
@@ -26,6 +29,7 @@ struct Follower {
   std::function<void(const absl::Status& error)> on_error;
   std::function<void()> on_renewal;   // A watch ended well. The next may reach another server.
   std::function<void()> on_bookmark;  // The watch works, though nothing has changed.
+  Filter keep;                        // Optional, for lists and events alike.
 };
 
 // Lists and then watches until stopped, through any outage. Backs off with jitter, honours

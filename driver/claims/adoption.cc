@@ -13,6 +13,7 @@
 #include "driver/claims/allocation.h"
 #include "driver/state/claim_files.h"
 #include "driver/state/device_name.h"
+#include "driver/state/qualified_name.h"
 #include "driver/state/store.h"
 
 namespace dra_cpu::claims {
@@ -71,7 +72,9 @@ state::Claim AdoptedClaim(const Json& object, CpuSet cpus, const Machine& machin
   std::vector<std::pair<const Json*, int64_t>> shortfalls;
   for (const Json& result : ResultsOf(object)) {
     if (!TakesCpus(result)) continue;
-    int64_t count = MilliOf(At(result, "consumedCapacity", kCpuCapacity)).value_or(1000) / 1000;
+    int64_t count = MilliOf(state::QualifiedMember(At(result, "consumedCapacity"), kCpuCapacity))
+                        .value_or(1000) /
+                    1000;
     if (const auto group = state::ParseDeviceName(TextAt(result, "device"))) {
       state::Grant grant = AdoptedGrant(result);
       grant.share_id = TextAt(result, "shareID");

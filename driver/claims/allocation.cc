@@ -9,6 +9,7 @@
 #include "driver/claims/parameters.h"
 #include "driver/claims/warnings.h"
 #include "driver/state/device_name.h"
+#include "driver/state/qualified_name.h"
 
 namespace dra_cpu::claims {
 namespace {
@@ -19,7 +20,7 @@ constexpr int64_t kMaxCpusPerResult = 1 << 20;
 constexpr char kMemoryDriver[] = "dra.memory";
 
 absl::StatusOr<int> CpuCount(const Json& result) {
-  const Json& consumed = At(result, "consumedCapacity", kCpuCapacity);
+  const Json& consumed = state::QualifiedMember(At(result, "consumedCapacity"), kCpuCapacity);
   if (consumed.is_null()) {
     return Invalid(
         "the allocation has no consumedCapacity for %s; turn on the DRAConsumableCapacity feature "
@@ -129,6 +130,8 @@ absl::StatusOr<ParsedClaim> ParseClaim(const Json& claim, std::string_view node_
   const Json& configs = At(claim, "status", "allocation", "devices", "config");
   RETURN_IF_ERROR(CheckParameterSize(configs));
   ParsedClaim parsed{.allocation = {.claim = Identify(claim)}, .warnings = WarningsAbout(claim)};
+  parsed.reserved_for_group =
+      parsed.allocation.claim.pods.size() < At(claim, "status", "reservedFor").size();
   bool has_budget = false;
   for (const Json& result : ResultsOf(claim)) {
     if (TakesCpus(result)) {

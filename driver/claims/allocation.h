@@ -28,6 +28,7 @@ struct ParsedClaim {
   std::vector<ForeignDevice> foreign_devices;
   std::vector<size_t> to_align;        // The requests that should land next to `foreign_devices`.
   std::vector<ClaimWarning> warnings;  // At most one for each reason.
+  bool reserved_for_group = false;     // Then it does not name the pods that use it.
 };
 
 // Takes this driver's results from an allocated claim. An error means that the claim, as it is, can

@@ -22,7 +22,7 @@ absl::Status CollectAbandoned(api::Client& client, state::Keeper& keeper,
     // The kubelet may have prepared it anew since it was read.
     ASSIGN_OR_RETURN(const CpuSet freed, keeper.Unprepare(uid, claim.get()));
     if (freed.empty()) continue;
-    spdlog::info("freed CPUs {} of claim {} ({}), which is gone and has no container",
+    spdlog::info("freed CPUs {} of claim {} ({}), which is no longer allocated here",
                  freed.ToString(), claim->ref.ToString(), uid);
   }
   return absl::OkStatus();

@@ -10,8 +10,8 @@
 
 namespace dra_cpu::claims {
 
-// Frees the grants whose Unprepare was missed: those whose UID is not `in_use`, and
-// whose claim is gone or no longer allocated here. Asks the API server only about the former.
+// Frees the grants whose claim is gone or no longer allocated here, other than those whose UID is
+// `in_use`. Each of the rest costs a call to the API server.
 absl::Status CollectAbandoned(api::Client& client, state::Keeper& keeper,
                               const std::set<std::string>& in_use, std::string_view node_name);
 

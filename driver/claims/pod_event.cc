@@ -66,10 +66,12 @@ absl::Status EventRecorder::Write(uint64_t number) {
 
 Json EventRecorder::ObjectOf(const Series& series) const {
   const PodEvent& event = series.event;
+  Json metadata =
+      series.name.empty() ? Json{{"generateName", "dra-cpu-"}} : Json{{"name", series.name}};
+  if (!event.labels.empty()) metadata["labels"] = event.labels;
   return {{"apiVersion", "v1"},
           {"kind", "Event"},
-          {"metadata",
-           series.name.empty() ? Json{{"generateName", "dra-cpu-"}} : Json{{"name", series.name}}},
+          {"metadata", std::move(metadata)},
           {"involvedObject",
            {{"apiVersion", "v1"},
             {"kind", "Pod"},

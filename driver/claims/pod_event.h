@@ -20,6 +20,7 @@ struct PodEvent {
   Severity severity = Severity::kWarning;
   std::string reason;
   std::string message;
+  std::map<std::string, std::string> labels;
 };
 
 // Writes Events through the outbox, which must stop before this goes. One that repeats raises the

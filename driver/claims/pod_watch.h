@@ -15,7 +15,7 @@ namespace dra_cpu::claims {
 
 inline constexpr char kPodsPath[] = "/api/v1/pods";
 
-state::Pod ReadPod(const Json& object);
+std::string PodsOfNodePath(const std::string& node_name);
 
 // Follows the pods of one node, from construction to destruction. The daemon works without them,
 // less exactly. Safe to share between threads.

@@ -9,6 +9,7 @@
 #include "driver/base/names.h"
 #include "driver/base/status.h"
 #include "driver/claims/alignment.h"
+#include "driver/claims/collector.h"
 #include "driver/claims/warnings.h"
 #include "driver/state/advice.h"
 #include "driver/state/claim_files.h"
@@ -85,6 +86,7 @@ Preparer::Prepared Preparer::Grant(const state::ObjectRef& claim, const kubelet:
   const absl::Cleanup end_turn = [&] { EndTurn(claim.uid); };
   // Even a known claim is read: after a missed Unprepare it may have been allocated anew.
   absl::StatusOr<ParsedClaim> parsed = Read(claim);
+  const absl::Status refreshed = parsed.ok() ? options_.refresh_layout() : absl::OkStatus();
   const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
   const auto known = snapshot->ledger.find(claim.uid);
   if (known != snapshot->ledger.end() &&
@@ -92,6 +94,8 @@ Preparer::Prepared Preparer::Grant(const state::ObjectRef& claim, const kubelet:
     return keeper_.PrepareAgain(claim.uid);
   }
   RETURN_IF_ERROR(parsed.status());
+  RETURN_IF_ERROR(refreshed);
+  if (parsed->reserved_for_group) FindPodsOfGroup(parsed->allocation.claim, call);
   // An external allocator's devices are taken whole by default, as dra-driver-cpu's are.
   const bool whole_by_default = snapshot->layout->config.chooser == CpuChooser::kExternal;
   for (const ClaimWarning& warning : parsed->warnings) {
@@ -121,8 +125,19 @@ Preparer::Prepared Preparer::Grant(const state::ObjectRef& claim, const kubelet:
   if (CouldTakePromisedRoom(parsed->allocation, *snapshot)) {
     parsed->allocation.promised = promises_.Outstanding(*pods, snapshot->ledger, claim);
   }
-  Prepared prepared = keeper_.Prepare(parsed->allocation, call.cancelled);
-  if (absl::IsResourceExhausted(prepared.status())) options_.no_room(parsed->allocation);
+  return Place(parsed->allocation, call);
+}
+
+// The scheduler hands out a claim's CPUs again once it is deallocated. After a forced deletion that
+// is before the kubelet has unprepared it, so such a grant gives way.
+Preparer::Prepared Preparer::Place(const state::Allocation& allocation, const kubelet::Call& call) {
+  Prepared prepared = keeper_.Prepare(allocation, call.cancelled);
+  if (!absl::IsResourceExhausted(prepared.status())) return prepared;
+  const absl::Status collected = CollectAbandoned(client_, keeper_, {}, options_.node_name);
+  if (!collected.ok())
+    return ServerFault("tell whether the claims in its way have ended", collected);
+  prepared = keeper_.Prepare(allocation, call.cancelled);
+  if (absl::IsResourceExhausted(prepared.status())) options_.no_room(allocation);
   return prepared;
 }
 
@@ -158,6 +173,23 @@ absl::Status Preparer::Align(ParsedClaim& parsed, const Machine& machine) {
   return absl::OkStatus();
 }
 
+// Adds this node's pods that have the claim. The one that the kubelet asks for may not be known
+// yet.
+void Preparer::FindPodsOfGroup(state::Claim& claim, const kubelet::Call& call) const {
+  Wait(call, call.began + kPodWait, [&](Time until) {
+    const std::shared_ptr<const state::Pods> pods = options_.pods();
+    for (const auto& [uid, pod] : *pods) {
+      if (pod->ref.name_space == claim.ref.name_space && !pod->ending() &&
+          pod->claim_names.contains(claim.ref.name) &&
+          std::ranges::count(claim.pods, pod->ref) == 0) {
+        claim.pods.push_back(pod->ref);
+      }
+    }
+    if (claim.pods.empty()) clock_.Sleep(until - clock_.Now(), {});
+    return !claim.pods.empty();
+  });
+}
+
 // The kubelet can hear of a pod a moment before the driver does. Of the pods that share a claim,
 // some may have gone.
 absl::StatusOr<int64_t> Preparer::AwaitCpuRequest(const state::Claim& claim,
@@ -177,7 +209,8 @@ absl::StatusOr<int64_t> Preparer::AwaitCpuRequest(const state::Claim& claim,
     if (known < claim.pods.size()) clock_.Sleep(until - clock_.Now(), {});
     return known == claim.pods.size();
   };
-  if (Wait(call, call.began + kPodWait, knows_all) || known > 0) return millis;
+  Wait(call, call.began + kPodWait, knows_all);
+  if (known > 0) return millis;
   return absl::UnavailableError(
       "`uncoveredClaims: refuse` needs its pod's CPU request, and the daemon has not seen that "
       "pod; "

@@ -25,6 +25,9 @@ class Preparer : public kubelet::Handler {
     std::string node_name;
     std::filesystem::path host_root;
 
+    // Brings the layout up to date, before anything is granted from it.
+    std::function<absl::Status()> refresh_layout;
+
     // May refuse an allocation, or add to its requests.
     std::function<absl::Status(const state::Layout&, state::Allocation&)> vet;
 
@@ -55,6 +58,8 @@ class Preparer : public kubelet::Handler {
   absl::StatusOr<CpuSet> Free(const state::ObjectRef& claim, const kubelet::Call& call);
   absl::StatusOr<ParsedClaim> Read(const state::ObjectRef& claim);
   absl::Status Align(ParsedClaim& parsed, const Machine& machine);
+  void FindPodsOfGroup(state::Claim& claim, const kubelet::Call& call) const;
+  Prepared Place(const state::Allocation& allocation, const kubelet::Call& call);
   absl::StatusOr<int64_t> AwaitCpuRequest(const state::Claim& claim,
                                           const kubelet::Call& call) const;
 

@@ -6,7 +6,11 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/numbers.h"
+#include "driver/api/collection.h"
 #include "driver/base/status.h"
+#include "driver/claims/pod_reader.h"
+#include "driver/claims/replacement.h"
 #include "driver/state/memory_room.h"
 
 namespace dra_cpu::claims {
@@ -17,19 +21,29 @@ using namespace std::chrono_literals;
 // By round. Even the first leaves the slices time to tell the scheduler what is left here.
 constexpr std::array<Duration, 6> kDelays = {1s, 5s, 30s, 3min, 15min, 1h};
 
-// A replacement can be refused on one node after another if the scheduler cannot see why, and no
-// node knows of the others' rounds. Only a long first wait keeps that slow.
-constexpr size_t kFirstUnseenRound = 3;
-
-constexpr Duration kUnknownPodWait = 15s;  // The kubelet can hear of a pod before the daemon does.
-constexpr Duration kMemory = 30min;  // How long a controller is remembered after a wait is over.
+// If the scheduler cannot see why a pod was refused, its replacement is likely to fare no better.
+constexpr int kFirstUnseenRound = 3;
 constexpr Duration kReplacementWindow = 2min;  // A pod that is made later replaces none of ours.
 constexpr Duration kRetryAfterError = 5s;
 
-Duration DelayOf(size_t round) { return kDelays.at(std::min(round, kDelays.size() - 1)); }
+// The Event of a deletion has these labels, from which every node knows the round of a replacement.
+constexpr char kControllerLabel[] = "dra.cpu/controller";  // Its UID.
+constexpr char kRoundLabel[] = "dra.cpu/round";
+constexpr char kDeletedAtLabel[] = "dra.cpu/deleted-at";  // Unix time, by the API server's clock.
+
+std::string NamespacePath(const state::ObjectRef& pod) {
+  return "/api/v1/namespaces/" + api::Escape(pod.name_space);
+}
+
+Duration DelayOf(int round) { return kDelays.at(std::min<size_t>(round, kDelays.size() - 1)); }
 
 // Whether a device lacks the amount that is asked of it, which is all that the scheduler counts.
-bool ExceedsADevice(const state::Allocation& allocation, const state::Snapshot& now) {
+// The pod's other claims do not count: they would be in its replacement's way on any node.
+bool ExceedsADevice(const state::Allocation& allocation, state::Snapshot now) {
+  std::erase_if(now.ledger, [&](const auto& entry) {
+    const std::vector<state::ObjectRef>& pods = entry.second->pods;
+    return std::ranges::find_first_of(pods, allocation.claim.pods) != pods.end();
+  });
   const state::Layout& layout = *now.layout;
   const auto& groups = layout.allocator.groups();
   std::vector<allocator::Capacity> left = layout.allocator.Capacities(Holdings(now));
@@ -46,22 +60,52 @@ bool ExceedsADevice(const state::Allocation& allocation, const state::Snapshot& 
   return !CheckMemoryFits(layout.machine, layout.config, now.ledger, placed).ok();
 }
 
+// How many deletions in a row have led to this pod. Pods that existed together are of one round.
+absl::StatusOr<int> RoundOf(api::Reader& api, const Json& pod, const state::ObjectRef& ref,
+                            bool slices_show_it) {
+  const std::string controller = TextAt(ControllerOf(pod), "uid");
+  const auto is_ours = [&](const Json& event) {
+    return TextAt(event, "metadata", "labels", kControllerLabel) == controller;
+  };
+  const std::string selector = api::Escape(absl::StrFormat("%s=%s", kControllerLabel, controller));
+  ASSIGN_OR_RETURN(
+      const api::Listing deletions,
+      api::List(api, NamespacePath(ref) + "/events?labelSelector=" + selector, is_ours));
+  const state::WallTime created =
+      TimeAt(At(pod, "metadata"), "creationTimestamp").value_or(state::WallTime());
+  int round = 0;
+  for (const Json& event : deletions.items) {
+    const Json& labels = At(event, "metadata", "labels");
+    uint32_t seconds = 0;
+    int earlier = 0;
+    if (!absl::SimpleAtoi(TextAt(labels, kDeletedAtLabel), &seconds) ||
+        !absl::SimpleAtoi(TextAt(labels, kRoundLabel), &earlier)) {
+      continue;
+    }
+    const Duration since = created - std::chrono::system_clock::from_time_t(seconds);
+    if (since < 0s || (slices_show_it && since > kReplacementWindow)) continue;
+    round = std::max(round, std::min<int>(earlier, kDelays.size()) + 1);
+  }
+  return round;
+}
+
 }  // namespace
 
-Rescheduler::Rescheduler(api::Client& client, PodWatch& pods, const state::Keeper& keeper,
-                         const Clock& clock, std::function<void(PodEvent)> record)
+Rescheduler::Rescheduler(api::Client& client, const state::Keeper& keeper, const Clock& clock,
+                         std::function<void(PodEvent)> record)
     : client_(client),
-      pods_(pods),
       keeper_(keeper),
       clock_(clock),
       record_(std::move(record)),
       thread_(std::bind_front(&Rescheduler::Run, this)) {}
 
 void Rescheduler::OnRefusal(const state::Allocation& allocation) {
-  const Refused refused{allocation.claim.ref, clock_.Now(),
-                        ExceedsADevice(allocation, *keeper_.snapshot())};
+  const Time now = clock_.Now();
+  const bool shown = ExceedsADevice(allocation, *keeper_.snapshot());
   const MutexLock lock(mutex_);
-  for (const state::ObjectRef& pod : allocation.claim.pods) news_[pod.uid] = refused;
+  for (const state::ObjectRef& pod : allocation.claim.pods) {
+    news_[pod.uid] = {pod, allocation.claim.ref, now, shown, now + DelayOf(0)};
+  }
   refused_.Notify();
 }
 
@@ -75,56 +119,53 @@ void Rescheduler::Run(const std::stop_token& stop) {
   };
   Time next = kNever;
   while (clock_.Await(refused_, take_news, stop, next) || !stop.stop_requested()) {
-    const std::shared_ptr<const state::Pods> pods = pods_.Await(stop);
-    std::erase_if(rounds_,
-                  [&](const auto& entry) { return entry.second.forget_at < clock_.Now(); });
     next = kNever;
-    std::erase_if(waiting, [&](const auto& entry) {
-      const std::optional<Time> again = Consider(entry.first, entry.second, *pods);
-      next = std::min(next, again.value_or(kNever));
-      return !again;
-    });
+    for (auto& [uid, refused] : waiting) {
+      if (refused.next_look <= clock_.Now()) {
+        const absl::StatusOr<Time> again = Consider(refused);
+        const absl::Status& error = again.status();
+        if (!error.ok()) {
+          spdlog::info("pod {} is not rescheduled: {}", refused.pod.ToString(), Message(error));
+        }
+        const bool may_pass = absl::IsUnavailable(error) || absl::IsResourceExhausted(error);
+        refused.next_look = again.value_or(may_pass ? clock_.Now() + kRetryAfterError : kNever);
+      }
+      next = std::min(next, refused.next_look);
+    }
+    std::erase_if(waiting, [](const auto& entry) { return entry.second.next_look == kNever; });
   }
 }
 
-// Deletes the pod if its time has come. Returns when to look again, if ever.
-std::optional<Time> Rescheduler::Consider(const std::string& pod_uid, const Refused& refused,
-                                          const state::Pods& pods) {
-  const Time now = clock_.Now();
-  if (now < refused.at + DelayOf(0)) return refused.at + DelayOf(0);
-  const auto known = pods.find(pod_uid);
-  if (known == pods.end() && now < refused.at + kUnknownPodWait) return now + DelayOf(0);
-  if (known == pods.end() || keeper_.snapshot()->ledger.contains(refused.claim.uid)) return {};
-  const state::Pod& pod = *known->second;
-  if (pod.controller_uid.empty() || !pod.pending || pod.grace_ends) return {};
+// Deletes the pod if its time has come. Returns when to look again, which may be never.
+absl::StatusOr<Time> Rescheduler::Consider(const Refused& refused) {
+  if (keeper_.snapshot()->ledger.contains(refused.claim.uid)) return kNever;
+  // The daemon may list pods, but not get one.
+  ASSIGN_OR_RETURN(
+      const api::Listing found,
+      api::List(
+          client_,
+          NamespacePath(refused.pod) +
+              "/pods?fieldSelector=" + api::Escape("metadata.name=" + refused.pod.name),
+          [&](const Json& pod) { return TextAt(pod, "metadata", "uid") == refused.pod.uid; }));
+  if (found.items.empty()) return kNever;
+  const Json& pod = found.items.front();
+  if (const state::Pod read = ReadPod(pod); !read.pending || read.ending()) return kNever;
+  RETURN_IF_ERROR(CheckReplaceable(client_, pod));
 
-  Rounds& rounds = rounds_[pod.controller_uid];
-  if (refused.slices_show_it && pod.created > rounds.last + kReplacementWindow) rounds.count = 0;
-  const bool starts_round = pod.created >= rounds.last;
-  const size_t first_round = refused.slices_show_it ? 0 : kFirstUnseenRound;
-  const Time due = refused.at + DelayOf(first_round + (starts_round ? rounds.count : 0));
-  rounds.forget_at = std::max(rounds.forget_at, due + kMemory);
-  if (now < due) return due;
-
-  const absl::StatusOr<state::WallTime> deleted = Delete(pod, refused.claim);
-  if (!deleted.ok()) {
-    spdlog::warn("cannot reschedule pod {}: {}", pod.ref.ToString(), Message(deleted.status()));
-    const bool may_pass =
-        absl::IsUnavailable(deleted.status()) || absl::IsResourceExhausted(deleted.status());
-    return may_pass ? std::optional(now + kRetryAfterError) : std::nullopt;
-  }
-  if (starts_round) rounds = {rounds.count + 1, *deleted, rounds.forget_at};
-  return {};
+  ASSIGN_OR_RETURN(const int round, RoundOf(client_, pod, refused.pod, refused.slices_show_it));
+  const Time due = refused.at + DelayOf(round + (refused.slices_show_it ? 0 : kFirstUnseenRound));
+  if (clock_.Now() < due) return due;
+  RETURN_IF_ERROR(Delete(pod, refused, round));
+  return kNever;
 }
 
-// Returns the server's time. The UID keeps either call from hitting a successor of the same name.
-absl::StatusOr<state::WallTime> Rescheduler::Delete(const state::Pod& pod,
-                                                    const state::ObjectRef& claim) {
-  const std::string path = absl::StrFormat(
-      "/api/v1/namespaces/%s/pods/%s", api::Escape(pod.ref.name_space), api::Escape(pod.ref.name));
+// The UID keeps either call from hitting a successor of the same name.
+absl::Status Rescheduler::Delete(const Json& pod, const Refused& refused, int round) {
+  const state::ObjectRef& ref = refused.pod;
+  const std::string path = NamespacePath(ref) + "/pods/" + api::Escape(ref.name);
   const std::string why = absl::StrFormat(
       "this node has no room for claim %s, so the pod is deleted for its controller to replace",
-      claim.name);
+      refused.claim.name);
   // A Job's podFailurePolicy can tell by this condition that the pod did not fail. Without a time
   // it looks stale, and Kubernetes' disruption controller clears it if it sees it before the
   // deletion.
@@ -133,15 +174,22 @@ absl::StatusOr<state::WallTime> Rescheduler::Delete(const state::Pod& pod,
                           {"lastTransitionTime", Timestamp(clock_.WallTime())},
                           {"reason", "ExclusiveCPUsUnavailable"},
                           {"message", why}};
-  const Json patch = {{"metadata", {{"uid", pod.ref.uid}}},
+  const Json patch = {{"metadata", {{"uid", ref.uid}}},
                       {"status", {{"conditions", Json::array({condition})}}}};
   RETURN_IF_ERROR(client_.Send({api::Method::kPatch, path + "/status", patch}).status());
   ASSIGN_OR_RETURN(
       const Json object,
-      client_.Send({api::Method::kDelete, path, {{"preconditions", {{"uid", pod.ref.uid}}}}}));
-  record_({pod.ref, Severity::kWarning, "CPUsDoubleBooked", why});
+      client_.Send({api::Method::kDelete, path, {{"preconditions", {{"uid", ref.uid}}}}}));
   const state::Pod deleted = ReadPod(object);
-  return deleted.grace_ends ? *deleted.grace_ends - deleted.grace : pod.created;
+  const state::WallTime at = deleted.grace_ends.value_or(clock_.WallTime()) - deleted.grace;
+  record_({ref,
+           Severity::kWarning,
+           "CPUsDoubleBooked",
+           why,
+           {{kControllerLabel, TextAt(ControllerOf(pod), "uid")},
+            {kRoundLabel, std::to_string(round)},
+            {kDeletedAtLabel, std::to_string(std::chrono::system_clock::to_time_t(at))}}});
+  return absl::OkStatus();
 }
 
 }  // namespace dra_cpu::claims

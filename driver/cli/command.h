@@ -37,6 +37,7 @@ struct Arguments {
   bool list_attributes = false;
   std::string bind_address = ":8080";
   bool reschedule = false;
+  bool release = false;
   TuningRights tuning;
   bool json_logs = false;
   int verbosity = 0;

@@ -226,6 +226,7 @@ class Parser {
     run->add_flag("--reschedule", arguments_.reschedule,
                   "Delete a pod that has a controller if there is no room for its claim")
         ->envname("DRA_CPU_RESCHEDULE");
+    run->add_flag("--release", arguments_.release, "Do what `release` does, and then idle");
     run->add_option_function<std::string>(
            "--log-format",
            [this](const std::string& name) { arguments_.json_logs = name == "json"; }, "Log format")

@@ -7,6 +7,7 @@
 #include "driver/base/names.h"
 #include "driver/base/quantity.h"
 #include "driver/base/status.h"
+#include "driver/state/qualified_name.h"
 #include "topology/cpu_set.h"
 
 namespace dra_cpu::cluster {
@@ -53,8 +54,7 @@ bool IsCpuLevel(const std::string& level) {
 
 // A name in the driver's own domain may be published with or without it.
 const Json& DomainMember(const Json& map, const std::string& name) {
-  const Json& qualified = At(map, absl::StrFormat("%s/%s", kDriverName, name));
-  return qualified.is_null() ? At(map, name) : qualified;
+  return state::QualifiedMember(map, absl::StrFormat("%s/%s", kDriverName, name));
 }
 
 CpuSet MaskOfDevice(const Json& attributes) {

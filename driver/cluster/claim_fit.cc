@@ -8,6 +8,7 @@
 #include "driver/base/names.h"
 #include "driver/state/advice.h"
 #include "driver/state/device_name.h"
+#include "driver/state/qualified_name.h"
 
 namespace dra_cpu::cluster {
 namespace {
@@ -37,6 +38,7 @@ std::vector<Demand> DemandsOf(const Json& request) {
   std::vector<Demand> demands;
   for (const Json& way :
        exactly.is_null() ? At(request, "firstAvailable") : Json::array({exactly})) {
+    if (IsBudgetRequest(TextAt(way, "name"))) continue;
     const Json& capacities = At(way, "capacity", "requests");
     Demand demand = {
         .class_name = TextAt(way, "deviceClassName"),
@@ -190,7 +192,8 @@ bool StandsForCpus(const Json& result) {
 }
 
 int64_t CpusOfResult(const Json& result) {
-  return WholeCpus(At(result, "consumedCapacity", kCpuCapacity)).value_or(1);
+  return WholeCpus(state::QualifiedMember(At(result, "consumedCapacity"), kCpuCapacity))
+      .value_or(1);
 }
 
 bool AsksForCpus(const Json& claim, const std::vector<Json>& classes) {

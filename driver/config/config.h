@@ -70,6 +70,7 @@ struct Config {
   std::filesystem::path kubeconfig;
 
   TuningRights tuning;  // From flags and not from the file, since they go with the pod's mounts.
+  CpuSet kubelet_reserved_cpus;  // The kubelet's reservedSystemCPUs, as it reports them.
 };
 
 // An empty path gives the defaults. Errors name the file, the line and the fix.

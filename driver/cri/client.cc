@@ -7,6 +7,7 @@
 #include <chrono>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "driver/base/json.h"
 #include "driver/base/status.h"
 #include "proto/cri.grpc.pb.h"
@@ -28,6 +29,11 @@ std::string ValueOf(const google::protobuf::Map<std::string, std::string>& map, 
 
 pinning::Container ReadListed(const v1::Container& listed) {
   const auto label = [&](const char* key) { return ValueOf(listed.labels(), key); };
+  int32_t grace = 0;
+  if (!absl::SimpleAtoi(ValueOf(listed.annotations(), "io.kubernetes.pod.terminationGracePeriod"),
+                        &grace)) {
+    grace = 0;
+  }
   return {.id = listed.id(),
           .sandbox_id = listed.pod_sandbox_id(),
           .name = label("io.kubernetes.container.name"),
@@ -35,14 +41,14 @@ pinning::Container ReadListed(const v1::Container& listed) {
                   .name = label("io.kubernetes.pod.name"),
                   .uid = label("io.kubernetes.pod.uid")},
           .phase = listed.state() == v1::CONTAINER_RUNNING ? pinning::Phase::kRunning
-                                                           : pinning::Phase::kCreated};
+                                                           : pinning::Phase::kCreated,
+          .listing = {.created = state::WallTime(std::chrono::nanoseconds(listed.created_at())),
+                      .restarted = listed.metadata().attempt() > 0,
+                      .grace = std::chrono::seconds(grace)}};
 }
 
 void ReadOciSpec(const Json& spec, pinning::Container& container) {
   for (const Json& variable : At(spec, "process", "env")) container.ReadVariable(TextAt(variable));
-  for (const auto& [key, value] : At(spec, "annotations").items()) {
-    container.ReadAnnotation(key, TextAt(value));
-  }
   for (const Json& mount : At(spec, "mounts")) {
     container.ReadMount(TextAt(mount, "destination"), TextAt(mount, "source"));
   }
@@ -54,6 +60,10 @@ void ReadOciSpec(const Json& spec, pinning::Container& container) {
   container.stored = {.cpus = CpuSet::Parse(TextAt(cpu, "cpus")).value_or(CpuSet()),
                       .mems = CpuSet::Parse(TextAt(cpu, "mems")).value_or(CpuSet()),
                       .unlimited = number("quota") <= 0};
+  container.quota_period_micros = number("period");
+  for (const auto& [key, value] : At(spec, "annotations").items()) {
+    container.ReadAnnotation(key, TextAt(value));
+  }
 }
 
 absl::Status Misconfigured(std::string_view who, const std::filesystem::path& socket) {
@@ -124,6 +134,7 @@ absl::StatusOr<pinning::Container> Client::Inspect(pinning::Container listed,
     return absl::InternalError("the runtime shows no OCI spec for container " + listed.ToString());
   }
   ReadOciSpec(At(*info, "runtimeSpec"), listed);
+  listed.ReadRuntime(TextAt(*info, "runtimeType"));
   return listed;
 }
 
@@ -133,7 +144,7 @@ absl::Status Client::Update(const pinning::Update& update, const std::stop_token
   v1::LinuxContainerResources& resources = *request.mutable_linux();
   resources.set_cpuset_cpus(update.resources.cpus.ToString());
   resources.set_cpuset_mems(update.resources.mems.ToString());
-  if (update.resources.unlimited) resources.set_cpu_quota(-1);
+  resources.set_cpu_quota(update.resources.unlimited ? -1 : update.resources.quota_micros);
   v1::UpdateContainerResourcesResponse response;
   return Call(&Stub::UpdateContainerResources, request, response, stop);
 }

@@ -23,7 +23,7 @@ class Client {
   // A runtime that does not list the caller's own pod is not the kubelet's, and counts as none.
   explicit Client(std::filesystem::path socket, std::string own_pod_uid = "");
 
-  // The created and running containers, newest first, with only their names and phases.
+  // The created and running containers, newest first, with only their names, phases and listings.
   absl::StatusOr<std::vector<pinning::Container>> List(const std::stop_token& stop);
 
   // Completes a listed container from its OCI spec.

@@ -25,23 +25,24 @@ std::string KernelRelease() {
 
 Daemon::Daemon(Settings settings, Surroundings outside)
     : settings_(std::move(settings)),
-      outside_(outside),
-      keeper_(outside.disk, outside.watchdog, settings_.paths, settings_.config,
+      outside_(std::move(outside)),
+      keeper_(outside_.disk, outside_.watchdog, settings_.paths, settings_.config,
               std::bind_front(&Daemon::OnChange, this)),
-      outbox_(outside.clock),
-      events_(settings_.node_name, outside.client, outbox_, outside.clock),
-      health_(outside.clock),
-      loop_(outside.clock, outside.watchdog),
-      tuner_({outside.disk, settings_.paths}, settings_.config.tuning),
-      claim_files_(keeper_, outside.disk, settings_.paths, settings_.launcher),
-      statuses_([this] { return LastReport(); }, outside.client, outbox_, outside.clock),
+      reserved_cpus_(outside_.kubelet_settings, keeper_, outside_.clock),
+      outbox_(outside_.clock),
+      events_(settings_.node_name, outside_.client, outbox_, outside_.clock),
+      health_(outside_.clock),
+      loop_(outside_.clock, outside_.watchdog),
+      tuner_({outside_.disk, settings_.paths}, settings_.config.tuning),
+      claim_files_(keeper_, outside_.disk, settings_.paths, settings_.launcher),
+      statuses_([this] { return LastReport(); }, outside_.client, outbox_, outside_.clock),
       warnings_([this] { return LastReport().violations; },
                 [this](claims::PodEvent event) { events_.Record(std::move(event)); },
-                outside.clock),
-      preparer_(PreparerOptions(), outside.client, keeper_, outside.clock),
+                outside_.clock),
+      preparer_(PreparerOptions(), outside_.client, keeper_, outside_.clock),
       upkeep_({settings_.node_name, settings_.paths, settings_.config.memory_nodes,
                settings_.config.pinning == Pinning::kNri},
-              keeper_, outside.client, outbox_, outside.clock) {}
+              keeper_, outside_.client, outbox_, outside_.clock) {}
 
 // Containers are pinned until the last moment, since the next daemon is waiting for the lock.
 Daemon::~Daemon() {
@@ -76,19 +77,21 @@ absl::Status Daemon::Start(const Machine& machine, const claims::Adoption& adopt
   keeper_.ReconcileFiles().IgnoreError();
 
   if (settings_.reschedule) {
-    rescheduler_.emplace(outside_.client, outside_.pods, keeper_, outside_.clock,
+    rescheduler_.emplace(outside_.client, keeper_, outside_.clock,
                          std::bind_front(&Daemon::Record, this));
   }
   // The kubelet fails a pod that is scheduled before the driver is registered, and takes over a
   // minute to try again. So the slices wait for that, though not for a kubelet that is down.
   server_.emplace(
-      kubelet::Server::Options{settings_.paths, settings_.node_name, [this] { StartPublishing(); }},
+      kubelet::Server::Options{settings_.paths, settings_.node_name, [this] { OnRegistered(); }},
       preparer_, health_, outside_.clock);
   RETURN_IF_ERROR(server_->Listen());
   upkeep_.Start(*tracker_, [this] {
+    absl::Status status = reserved_cpus_.Refresh(std::chrono::minutes(1));
     StartPublishing();
     if (pinner_) pinner_->CheckAffinity();
-    return server_->Listen();
+    status.Update(server_->Listen());
+    return status;
   });
   return absl::OkStatus();
 }
@@ -96,6 +99,7 @@ absl::Status Daemon::Start(const Machine& machine, const claims::Adoption& adopt
 claims::Preparer::Options Daemon::PreparerOptions() {
   return {.node_name = settings_.node_name,
           .host_root = settings_.paths.host_root,
+          .refresh_layout = [this] { return reserved_cpus_.Refresh(); },
           .vet = std::bind_front(&tuning::Tuner::Vet, &tuner_),
           .await_runtime =
               [this](Time deadline) {
@@ -118,7 +122,8 @@ claims::Preparer::Options Daemon::PreparerOptions() {
 
 void Daemon::StartEnforcing() {
   const auto wake = [this] { loop_.Wake(); };
-  tracker_.emplace(keeper_.snapshot(), pinning::PolicyOf(settings_.config, KernelRelease()), wake);
+  tracker_.emplace(keeper_.snapshot(),
+                   pinning::PolicyOf(settings_.config, KernelRelease(), settings_.pod_uid), wake);
   outside_.pods.SetListener(std::bind_front(&pinning::Tracker::SetPods, &*tracker_));
   std::vector<enforce::Enforcer*> enforcers;
   if (settings_.config.pinning == Pinning::kNri) {
@@ -131,10 +136,10 @@ void Daemon::StartEnforcing() {
             .paths = settings_.paths,
             .own_pod_uid = settings_.pod_uid,
             .wake = wake,
-            .pods = std::bind_front(&claims::PodWatch::Await, &outside_.pods),
+
             .warn_pod = warn_pod,
             .answered = std::bind_front(&Metrics::NriHandled, &outside_.metrics)},
-        *tracker_, outside_.disk, outside_.clock, outside_.watchdog);
+        *tracker_, outside_.stall_guard, outside_.disk, outside_.clock, outside_.watchdog);
     enforcers = pinner_->enforcers();
     enforcers.push_back(&warnings_);
   }
@@ -147,6 +152,16 @@ void Daemon::StartEnforcing() {
     return next;
   };
   loop_.Start(plan, enforcers);
+}
+
+// The first slices already leave out the CPUs that the kubelet reserves.
+void Daemon::OnRegistered() {
+  reserved_cpus_.Invalidate();
+  outbox_.Post("the kubelet's reserved CPUs", [this] {
+    reserved_cpus_.Refresh().IgnoreError();  // The upkeep tries again, and reports it.
+    StartPublishing();
+    return absl::OkStatus();
+  });
 }
 
 void Daemon::StartPublishing() {
@@ -223,7 +238,7 @@ Report Daemon::Describe() {
                 .reserved = snapshot->layout->reserved | snapshot->layout->off_limits,
                 .floor = snapshot->layout->floor,
                 .conditions = Conditions(),
-                .pods_problem = Message(outside_.pods.status()),
+                .pods_problem = Message(outside_.stall_guard.status()),
                 .warnings = loop_.outcome().warnings,
                 .runtime = pinner_ ? pinner_->FreshReport() : LastReport()};
   if (pinner_) {

@@ -24,6 +24,7 @@
 #include "driver/enforce/pinner.h"
 #include "driver/enforce/pod_warnings.h"
 #include "driver/enforce/upkeep.h"
+#include "driver/kubelet/reserved_cpus.h"
 #include "driver/kubelet/server.h"
 #include "driver/slices/publisher.h"
 #include "driver/state/keeper.h"
@@ -44,10 +45,12 @@ struct Settings {
 struct Surroundings {
   api::Client& client;
   claims::PodWatch& pods;
+  enforce::StallGuard& stall_guard;
   Disk& disk;
   const Clock& clock;
   Watchdog& watchdog;
   Metrics& metrics;
+  kubelet::ReservedCpus::Fetch kubelet_settings;
 };
 
 // Wires the running driver together. Its owner holds the node's lock, and shuts the API client down
@@ -72,6 +75,7 @@ class Daemon {
   void Record(claims::PodEvent event);
   void StartEnforcing();
   void StartPublishing();
+  void OnRegistered();
   enforce::Report LastReport() const;
 
   const Settings settings_;
@@ -79,6 +83,7 @@ class Daemon {
 
   // In the order in which they start. What makes changes comes last, so that it stops first.
   state::Keeper keeper_;
+  kubelet::ReservedCpus reserved_cpus_;
   claims::Outbox outbox_;
   claims::EventRecorder events_;
   kubelet::HealthFeed health_;

@@ -81,7 +81,7 @@ void AddLedgerGauges(const state::Snapshot& snapshot, Registry& registry) {
   const CpuSet held = state::HeldCpus(snapshot.ledger);
   SetGauge(registry, "allocated_cpus", "CPUs that prepared claims hold.", held.size());
   SetGauge(registry, "available_cpus", "Grantable CPUs that no claim holds.",
-           (allocator.groups().front().grantable - held).size());
+           (allocator.groups().front().grantable - state::ClaimedCpus(snapshot)).size());
   SetGauge(registry, "reserved_cpus", "CPUs reserved for the host.",
            snapshot.layout->reserved.size());
   SetGauge(registry, "resource_claims_active", "Prepared claims.", snapshot.ledger.size());

@@ -22,6 +22,11 @@ void Probes::SetStandingBy() {
   without_daemon_ = {.text = "standing by\n"};
 }
 
+void Probes::SetReleased() {
+  const MutexLock lock(mutex_);
+  without_daemon_ = PageOf("");
+}
+
 void Probes::SetDaemon(Daemon& daemon) {
   const MutexLock lock(mutex_);
   daemon_ = &daemon;

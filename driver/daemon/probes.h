@@ -24,6 +24,9 @@ class Probes {
   // rollout goes on to stop the other.
   void SetStandingBy();
 
+  // There is none, and the node has been released. That counts as ready.
+  void SetReleased();
+
   void SetDaemon(Daemon& daemon);
 
   HttpServer::Pages pages() const;

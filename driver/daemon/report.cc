@@ -26,7 +26,7 @@ namespace dra_cpu::enforce {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ContainerReport, id, pod, name, running, claim_uids, mixed,
                                    wanted, actual, fault)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, connected, runtime, blind, pool, pool_request_millis,
-                                   containers, violations)
+                                   containers, violations, hung_update)
 }  // namespace dra_cpu::enforce
 
 namespace dra_cpu::daemon {

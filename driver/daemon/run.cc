@@ -9,6 +9,7 @@
 #include "driver/base/backoff.h"
 #include "driver/base/status.h"
 #include "driver/daemon/probes.h"
+#include "driver/daemon/release.h"
 #include "driver/daemon/report_server.h"
 #include "driver/daemon/standby.h"
 #include "driver/kubelet/cpu_manager.h"
@@ -35,25 +36,29 @@ void ShowWait(std::string_view goal, const absl::Status& why, absl::Status& last
 }
 
 // The lock is tried often: from the old daemon's end until it is taken, nobody pins containers.
+// Readiness is what has the old one stopped, so it is withdrawn whenever the new one would have to
+// put off registering with NRI, and claims would wait.
 absl::StatusOr<UniqueFd> AwaitLock(const Settings& settings, const Surroundings& outside,
                                    Probes& probes, const std::stop_token& stop) {
-  absl::Status last;
-  bool standing_by = false;
+  cri::Client runtime(settings.paths.cri_socket, settings.pod_uid);
+  absl::Status fit = absl::UnknownError("");  // Once OK, it is not checked again.
+  absl::Status last = fit;
   Time next_check;
   do {
     absl::StatusOr<UniqueFd> lock = state::TryLock(settings.paths.lock());
     if (!absl::IsAlreadyExists(lock.status())) return lock;
-    if (standing_by || outside.clock.Now() < next_check) continue;
-    absl::Status able = CheckTakeover(settings, outside.client);
-    if (absl::IsInvalidArgument(able)) return able;
-    standing_by = able.ok();
-    if (standing_by) {
+    if (outside.clock.Now() < next_check) continue;
+    if (!fit.ok()) fit = CheckTakeover(settings, outside.client);
+    if (absl::IsInvalidArgument(fit)) return fit;
+    const bool registers = fit.ok() && settings.config.pinning == Pinning::kNri;
+    const absl::Status able = registers ? outside.stall_guard.Check(runtime, stop) : fit;
+    if (!able.ok()) {
+      ShowWait("take over", able, last, probes);
+    } else if (!std::exchange(last, able).ok()) {
       spdlog::info("standing by: {}", Message(lock.status()));
       probes.SetStandingBy();
-    } else {
-      ShowWait("take over", able, last, probes);
     }
-    next_check = outside.clock.Now() + 2s;
+    next_check = outside.clock.Now() + (fit.ok() ? 200ms : 2s);
   } while (outside.clock.Sleep(20ms, stop));
   return absl::CancelledError();
 }
@@ -94,9 +99,33 @@ absl::Status Serve(const Settings& settings, const Surroundings& outside, Probes
   return absl::OkStatus();
 }
 
+// Keeps the lock afterwards, so that a daemon which is to come back waits for this one to go.
+absl::Status ReleaseAndIdle(const RunOptions& options, const std::stop_token& stop) {
+  const Metrics metrics;
+  const Watchdog watchdog(kSystemClock);
+  Probes probes(metrics, watchdog);
+  ASSIGN_OR_RETURN(const auto server, HttpServer::OnAddress(options.bind_address, probes.pages()));
+  absl::StatusOr<UniqueFd> lock;
+  absl::Status last;
+  for (Backoff backoff(200ms, 10s);;) {
+    if (!lock.ok()) lock = state::TryLock(options.settings.paths.lock());
+    const absl::StatusOr<enforce::Release> release =
+        lock.ok() ? ReleaseEverything(options.settings) : lock.status();
+    const absl::Status outcome = release.ok() ? release->error : release.status();
+    if (outcome.ok()) break;
+    ShowWait("release the node", outcome, last, probes);
+    if (!kSystemClock.Sleep(backoff.Next(), stop)) return absl::OkStatus();
+  }
+  spdlog::info("the node is released, and the chart can be uninstalled");
+  probes.SetReleased();
+  while (kSystemClock.Sleep(24h, stop)) continue;
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
+  if (options.release) return ReleaseAndIdle(options, stop);
   RETURN_IF_ERROR(slices::CheckNodeName(options.settings.node_name));
   RETURN_IF_ERROR(CheckKubelet(options.settings));
   Metrics metrics;
@@ -108,11 +137,15 @@ absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
   Probes probes(metrics, watchdog);
   ASSIGN_OR_RETURN(const auto server, HttpServer::OnAddress(options.bind_address, probes.pages()));
   claims::PodWatch pods(*connection.client, kSystemClock, options.settings.node_name);
+  enforce::StallGuard stall_guard(*connection.client, pods, kSystemClock,
+                                  options.settings.node_name);
   Disk disk;
   const absl::Status status =
-      Serve(options.settings, {*connection.client, pods, disk, kSystemClock, watchdog, metrics},
+      Serve(options.settings,
+            {*connection.client, pods, stall_guard, disk, kSystemClock, watchdog, metrics,
+             [&] { return kubelet::FetchSettings(options.settings.node_name); }},
             probes, stop);
-  connection.client->Shutdown();  // Before the watch waits for its call.
+  connection.client->Shutdown();  // Before the watches wait for their calls.
   return absl::IsCancelled(status) ? absl::OkStatus() : status;
 }
 

@@ -13,6 +13,7 @@ struct RunOptions {
   Settings settings;
   std::filesystem::path kubeconfig;
   std::string bind_address;
+  bool release = false;  // Give everything back and idle, for the last step before an uninstall.
 };
 
 // Checks the node, waits for its lock, and runs the daemon until stopped. An error is one that no

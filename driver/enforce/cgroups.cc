@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <vector>
 
-#include "absl/strings/numbers.h"
+#include <charconv>
 #include "absl/strings/str_split.h"
 #include "driver/base/disk.h"
 #include "driver/base/status.h"
@@ -24,6 +24,8 @@ struct Cgroups::Names {
   std::string v1;
 
   static Names EffectiveCpus() { return {"cpuset.cpus.effective", "cpuset", "effective_cpus"}; }
+  static Names Cpus() { return {"cpuset.cpus", "cpuset", "cpus"}; }
+  static Names Quota() { return {"cpu.max", "cpu", "cfs_quota_us"}; }
 };
 
 namespace {
@@ -61,6 +63,17 @@ absl::Status WriteLine(const fs::path& path, std::string line) {
   return absl::ErrnoToStatus(errno, "cannot write " + path.filename().native());
 }
 
+// In cgroup v1 a cpuset must hold those below it, so each has both sets while they change.
+absl::Status WriteCpusOfTree(const fs::path& file, const CpuSet& both, const CpuSet& cpus) {
+  RETURN_IF_ERROR(WriteLine(file, both.ToString()));
+  RETURN_IF_ERROR(VisitFolder(file.parent_path(), [&](const fs::directory_entry& entry) {
+    if (std::error_code gone; !entry.is_directory(gone)) return;
+    // It may be gone, or have no cpuset of its own. One that is in the way fails the write below.
+    WriteCpusOfTree(entry.path() / file.filename(), both, cpus).IgnoreError();
+  }));
+  return WriteLine(file, cpus.ToString());
+}
+
 }  // namespace
 
 bool IsPodsRoot(const fs::path& cgroup) { return cgroup.stem().native().ends_with("kubepods"); }
@@ -92,27 +105,60 @@ absl::StatusOr<CpuSet> Cgroups::ReadMems(std::string_view container) const {
 
 absl::Status Cgroups::WriteCpus(std::string_view container, const CpuSet& cpus) const {
   ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
-  ASSIGN_OR_RETURN(const File file, Read(folder, {"cpuset.cpus", "cpuset", "cpus"}));
+  ASSIGN_OR_RETURN(const File file, Read(folder, Names::Cpus()));
   return WriteLine(file.path, cpus.ToString());
 }
 
-absl::Status Cgroups::RaisePodWeight(std::string_view container, int64_t cpus) const {
-  ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
-  ASSIGN_OR_RETURN(const File file, Read(folder.parent_path(), {"cpu.weight", "cpu", "shares"}));
-  const int64_t shares = cpus * 1024;
-  // The kubelet maps the shares 2 to 262,144 onto the weights 1 to 10,000.
-  const int64_t wanted =
-      file.path.extension() == ".weight" ? 1 + (shares - 2) * 9999 / 262142 : shares;
-  int64_t current = 0;
-  if (absl::SimpleAtoi(file.line, &current) && current >= wanted) return absl::OkStatus();
-  return WriteLine(file.path, std::to_string(wanted));
+absl::StatusOr<CpuSet> Cgroups::ReadCpusOf(const pinning::Container& container) const {
+  if (!container.sandboxed) return ReadCpus(container.cgroups_path);
+  ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container.cgroups_path));
+  if (IsUnused(folder.parent_path())) {
+    return absl::FailedPreconditionError(
+        "its runtime keeps it outside its pod's cgroup; configure the runtime to use that cgroup");
+  }
+  return ReadPodCpus(container.cgroups_path);
 }
 
-absl::Status Cgroups::LiftPodQuota(std::string_view container) const {
+absl::Status Cgroups::WriteCpusOf(const pinning::Container& container, const CpuSet& cpus) const {
+  if (!container.sandboxed) return WriteCpus(container.cgroups_path, cpus);
+  ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container.cgroups_path));
+  ASSIGN_OR_RETURN(const File file, Read(folder.parent_path(), Names::Cpus()));
+  return WriteCpusOfTree(file.path, CpuSet::Parse(file.line).value_or(CpuSet()) | cpus, cpus);
+}
+
+bool Cgroups::HasNeverRun(std::string_view container) const {
+  const absl::StatusOr<fs::path> folder = FolderOf(container);
+  return folder.ok() && IsUnused(*folder);
+}
+
+absl::StatusOr<int64_t> Cgroups::ReadPodQuota(std::string_view container) const {
   ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
-  ASSIGN_OR_RETURN(const File file, Read(folder.parent_path(), {"cpu.max", "cpu", "cfs_quota_us"}));
-  const std::string none = file.path.extension() == ".max" ? "max" : "-1";
-  return file.line.starts_with(none) ? absl::OkStatus() : WriteLine(file.path, none);
+  ASSIGN_OR_RETURN(const File file, Read(folder.parent_path(), Names::Quota()));
+  int64_t quota = 0;  // Stays so for "max".
+  std::from_chars(file.line.data(), file.line.data() + file.line.size(), quota);
+  return std::max<int64_t>(quota, 0);
+}
+
+absl::Status Cgroups::WritePodQuota(std::string_view container, int64_t quota) const {
+  ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
+  return SetQuota(folder.parent_path(), quota);
+}
+
+absl::Status Cgroups::WriteQuota(std::string_view container, int64_t quota) const {
+  ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
+  return SetQuota(folder, quota);
+}
+
+// By its CPU time, since a list of processes is also empty for a container that has just exited.
+bool Cgroups::IsUnused(const fs::path& folder) const {
+  const absl::StatusOr<File> usage = Read(folder, {"cpu.stat", "cpuacct", "usage"});
+  return usage.ok() && (usage->line == "usage_usec 0" || usage->line == "0");
+}
+
+absl::Status Cgroups::SetQuota(const fs::path& folder, int64_t quota) const {
+  ASSIGN_OR_RETURN(const File file, Read(folder, Names::Quota()));
+  const char* none = file.path.extension() == ".max" ? "max" : "-1";
+  return WriteLine(file.path, quota > 0 ? std::to_string(quota) : none);
 }
 
 absl::StatusOr<Cgroups::File> Cgroups::Read(const fs::path& folder, const Names& names) const {

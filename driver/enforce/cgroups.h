@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "driver/pinning/container.h"
 #include "topology/cpu_set.h"
 
 namespace dra_cpu::enforce {
@@ -32,11 +33,17 @@ class Cgroups {
   // Takes effect at once, but the runtime and systemd may each put their own value back.
   absl::Status WriteCpus(std::string_view container, const CpuSet& cpus) const;
 
-  // Gives its pod the weight of a request for `cpus` CPUs, unless it has more.
-  absl::Status RaisePodWeight(std::string_view container, int64_t cpus) const;
+  // The same two for where its processes are, which for a sandboxed one is its pod's cgroup.
+  absl::StatusOr<CpuSet> ReadCpusOf(const pinning::Container& container) const;
+  absl::Status WriteCpusOf(const pinning::Container& container, const CpuSet& cpus) const;
 
-  // Removes the CFS quota of its pod, if that has one.
-  absl::Status LiftPodQuota(std::string_view container) const;
+  // Whether it exists, and no process has ever run in it.
+  bool HasNeverRun(std::string_view container) const;
+
+  // CFS quotas, in microseconds for each period; 0 stands for none.
+  absl::StatusOr<int64_t> ReadPodQuota(std::string_view container) const;
+  absl::Status WritePodQuota(std::string_view container, int64_t quota) const;
+  absl::Status WriteQuota(std::string_view container, int64_t quota) const;
 
  private:
   struct File {
@@ -47,6 +54,8 @@ class Cgroups {
 
   absl::StatusOr<File> Read(const std::filesystem::path& folder, const Names& names) const;
   absl::StatusOr<CpuSet> ReadSet(const std::filesystem::path& folder, const Names& names) const;
+  bool IsUnused(const std::filesystem::path& folder) const;
+  absl::Status SetQuota(const std::filesystem::path& folder, int64_t quota) const;
 
   std::filesystem::path root_;
 };

@@ -19,6 +19,12 @@ constexpr std::chrono::seconds kQueuedRepairTime(12);
 // A cpuset that is changed this often in a row has another owner, whom no repair will stop.
 constexpr int kLastingDrifts = 3;
 
+// How long the runtime's spec may lag behind a plain container's cgroup. The first leaves the pod
+// that caused the change time to start. The second is for a pool that has grown: it often shrinks
+// back before long, and then no update is needed at all.
+constexpr std::chrono::seconds kNarrowingDelay(2);
+constexpr std::chrono::seconds kWideningDelay(30);
+
 constexpr int kUndoAttempts = 3;
 
 bool Differs(const absl::StatusOr<CpuSet>& read, const CpuSet& wanted) {
@@ -46,10 +52,16 @@ Outcome Cpusets::Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan,
   std::vector<Attempt> attempts;
   for (const ContainerPlan& one : plan->containers) {
     const std::string& id = one.container.id;
-    attempts.push_back(Apply(one, histories_[id] = std::move(before[id]), trigger));
+    History& history = histories_[id] = std::move(before[id]);
+    if (FindsSandbox(one, history)) {  // The next plan, which follows at once, is for its pod.
+      attempts.push_back({.cpus = cgroups_.ReadPodCpus(one.container.cgroups_path)});
+      seen->incoming |= attempts.back().cpus.value_or(CpuSet());
+      continue;
+    }
+    attempts.push_back(Apply(one, history, trigger));
     if (const auto need = NeedOf(one, attempts.back())) needs[id] = *need;
     if (in_flight && in_flight->container_id == id) {
-      seen->incoming = in_flight->resources.cpus - one.wanted.resources.cpus;
+      seen->incoming |= in_flight->resources.cpus - one.wanted.resources.cpus;
     }
   }
   if (!client_.reachable().ok()) needs.clear();  // NRI's replies carry them instead.
@@ -69,11 +81,23 @@ Outcome Cpusets::Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan,
   return outcome;
 }
 
+// A running container whose cgroup is unused runs elsewhere, and that cgroup verifies nothing.
+bool Cpusets::FindsSandbox(const ContainerPlan& plan, History& history) {
+  if (!plan.running() || plan.container.sandboxed || history.has_run) return false;
+  history.has_run = !cgroups_.HasNeverRun(plan.container.cgroups_path);
+  if (!history.has_run) tracker_.MarkSandboxed(plan.container.id);
+  return !history.has_run;
+}
+
 // Reads the container's cgroup, and writes it if it differs.
 Cpusets::Attempt Cpusets::Apply(const ContainerPlan& plan, History& history, Trigger trigger) {
   const pinning::Container& container = plan.container;
-  const CpuSet& wanted = plan.wanted.resources.cpus;
-  Attempt attempt{.cpus = cgroups_.ReadCpus(container.cgroups_path)};
+  const CpuSet& wanted = plan.cpus();
+  // The limit comes back before the shared CPUs do. If this fails, the runtime's update brings it.
+  if (const int64_t quota = plan.wanted.resources.quota_micros; quota > 0) {
+    cgroups_.WriteQuota(container.cgroups_path, quota).IgnoreError();
+  }
+  Attempt attempt{.cpus = cgroups_.ReadCpusOf(container)};
   if (!Differs(attempt.cpus, wanted)) {
     if (trigger == Trigger::kTimer) history.drifts = 0;
     return attempt;
@@ -89,8 +113,8 @@ Cpusets::Attempt Cpusets::Apply(const ContainerPlan& plan, History& history, Tri
     tracker_.Doubt(container.id);  // systemd may have been told, and would do it again.
     wake_();
   }
-  attempt.write = cgroups_.WriteCpus(container.cgroups_path, wanted);
-  if (attempt.write.ok()) attempt.cpus = cgroups_.ReadCpus(container.cgroups_path);
+  attempt.write = cgroups_.WriteCpusOf(container, wanted);
+  if (attempt.write.ok()) attempt.cpus = cgroups_.ReadCpusOf(container);
   return attempt;
 }
 
@@ -100,12 +124,12 @@ bool Cpusets::IsOwnEarlierValue(const std::string& id, const CpuSet& cpus) const
   const std::optional<pinning::Update> update = updates_.in_flight();
   if (update && update->container_id == id && update->resources.cpus == cpus) return true;
   const std::optional<ContainerPlan> now = tracker_.PlanOf(id);
-  return now && now->container.stored.cpus == cpus;
+  return now && !now->container.sandboxed && now->container.stored.cpus == cpus;
 }
 
 std::optional<RuntimeUpdates::Need> Cpusets::NeedOf(const ContainerPlan& plan,
                                                     const Attempt& attempt) const {
-  if (!plan.running()) return std::nullopt;
+  if (!plan.takes_updates()) return std::nullopt;
   const pinning::Resources& wanted = plan.wanted.resources;
   // Memory nodes are left to the runtime: writing them waits until the pages have moved.
   const bool cgroup_differs =
@@ -114,9 +138,11 @@ std::optional<RuntimeUpdates::Need> Cpusets::NeedOf(const ContainerPlan& plan,
        Differs(cgroups_.ReadMems(plan.container.cgroups_path), wanted.mems));
   if (cgroup_differs) return RuntimeUpdates::Need{wanted};
   if (plan.stored_as_wanted()) return std::nullopt;
-  if (!attempt.cpus.ok()) return RuntimeUpdates::Need{wanted};
-  if (plan.terminating()) return std::nullopt;  // On CRI-O the call would wait for its end.
-  return RuntimeUpdates::Need{wanted, /*can_wait=*/plan.held.empty()};
+  if (!attempt.cpus.ok() || plan.container.has_held_claim()) return RuntimeUpdates::Need{wanted};
+  const CpuSet& stored = plan.container.stored.cpus;
+  const bool only_widens =
+      !plan.container.in_doubt && !stored.empty() && wanted.cpus.Contains(stored);
+  return RuntimeUpdates::Need{wanted, only_widens ? kWideningDelay : kNarrowingDelay};
 }
 
 pinning::Reading Cpusets::Judge(const ContainerPlan& plan, const Attempt& attempt,
@@ -125,7 +151,7 @@ pinning::Reading Cpusets::Judge(const ContainerPlan& plan, const Attempt& attemp
                                needs_update && !updates_.LastAttempt(plan.container.id)};
   if (attempt.cpus.ok()) reading.cpus = *attempt.cpus;
   if (!plan.running()) return reading;
-  if (reading.cpus == plan.wanted.resources.cpus) {
+  if (reading.cpus == plan.cpus()) {
     history.verified = reading.cpus;
     history.wrong_since.reset();
     if (history.drifts < kLastingDrifts) return reading;
@@ -143,18 +169,22 @@ pinning::Reading Cpusets::Judge(const ContainerPlan& plan, const Attempt& attemp
 }
 
 std::string Cpusets::Diagnose(const ContainerPlan& plan, const Attempt& attempt) const {
+  if (absl::IsFailedPrecondition(attempt.cpus.status())) return Message(attempt.cpus.status());
   if (!attempt.cpus.ok()) {
     return Message(attempt.cpus.status()) + "; --host-root must hold the host's sys/fs/cgroup";
   }
-  const CpuSet& wanted = plan.wanted.resources.cpus;
+  const CpuSet& wanted = plan.cpus();
   if (const auto allowed = cgroups_.ReadPodCpus(plan.container.cgroups_path);
-      allowed.ok() && !allowed->Contains(wanted)) {
+      !plan.container.sandboxed && allowed.ok() && !allowed->Contains(wanted)) {
     return absl::StrFormat(
         "its pod's cgroup lacks CPUs %s; give them to that cgroup and its parents",
         (wanted - *allowed).ToString());
   }
   const std::string write =
       attempt.write.ok() ? "writing its cgroup has no effect" : Message(attempt.write);
+  if (plan.container.sandboxed)
+    return write + "; the daemon must be able to write its pod's cgroup";
+  if (plan.ending()) return write + ", and its pod is ending; wait for that";
   if (const absl::Status cri = client_.reachable(); !cri.ok())
     return write + ", and " + Message(cri);
   const std::optional<absl::Status> update = updates_.LastAttempt(plan.container.id);
@@ -169,7 +199,8 @@ absl::Status Cpusets::Undo(const pinning::NodePlan& idle) {
   for (const ContainerPlan& plan : idle.containers) {
     History history;
     const Attempt attempt = Apply(plan, history, Trigger::kTimer);
-    if (plan.stored_as_wanted() && !Differs(attempt.cpus, plan.wanted.resources.cpus)) continue;
+    if (plan.container.sandboxed || plan.ending()) continue;
+    if (plan.stored_as_wanted() && !Differs(attempt.cpus, plan.cpus())) continue;
     const pinning::Update update{plan.container.id, plan.wanted.resources};
     absl::Status outcome;
     for (int tries = 0; tries < kUndoAttempts; ++tries) {

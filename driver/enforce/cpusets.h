@@ -42,6 +42,9 @@ class Cpusets : public Enforcer {
   // Waits until the others have left a prepared claim's CPUs, and returns whether they have.
   bool AwaitVacated(const state::Claim& claim, Time deadline);
 
+  // Unless empty: an update that the runtime does not answer, and what that means.
+  std::string HungUpdate() const { return updates_.Hang(); }
+
   // How often a cpuset that was right has been found changed.
   uint64_t drift_count() const { return drift_count_; }
 
@@ -52,6 +55,7 @@ class Cpusets : public Enforcer {
     std::optional<Time> wrong_since;  // Unset while it is right.
     int drifts = 0;                   // Since the timer last found it right.
     CpuSet drifted_to;
+    bool has_run = false;  // In its own cgroup, as far as that can be told.
   };
 
   struct Attempt {
@@ -59,6 +63,7 @@ class Cpusets : public Enforcer {
     absl::Status write;
   };
 
+  bool FindsSandbox(const pinning::ContainerPlan& plan, History& history);
   Attempt Apply(const pinning::ContainerPlan& plan, History& history, Trigger trigger);
   bool IsOwnEarlierValue(const std::string& id, const CpuSet& cpus) const;
   std::optional<RuntimeUpdates::Need> NeedOf(const pinning::ContainerPlan& plan,

@@ -106,8 +106,8 @@ bool LiveFiles::HasFolder(const pinning::Container& container) const {
 // A program that re-pins its threads by the files must find the new CPUs in its cpuset.
 bool LiveFiles::IsInEffect(const pinning::ContainerPlan& plan) const {
   if (!plan.running()) return true;
-  const absl::StatusOr<CpuSet> cpus = cgroups_.ReadCpus(plan.container.cgroups_path);
-  return cpus.ok() ? *cpus == plan.wanted.resources.cpus : plan.stored_as_wanted();
+  const absl::StatusOr<CpuSet> cpus = cgroups_.ReadCpusOf(plan.container);
+  return cpus.ok() ? *cpus == plan.cpus() : plan.stored_as_wanted();
 }
 
 // Returns DataLoss if the folder is gone: the container would not see a new one.

@@ -1,15 +1,13 @@
 #include "driver/enforce/pinner.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "driver/enforce/affinity.h"
-#include "driver/pinning/graceful_stops.h"
 
 namespace dra_cpu::enforce {
 
-Pinner::Pinner(Options options, pinning::Tracker& tracker, Disk& disk, const Clock& clock,
-               Watchdog& watchdog)
+Pinner::Pinner(Options options, pinning::Tracker& tracker, StallGuard& guard, Disk& disk,
+               const Clock& clock, Watchdog& watchdog)
     : options_(std::move(options)),
       tracker_(tracker),
       clock_(clock),
@@ -17,8 +15,7 @@ Pinner::Pinner(Options options, pinning::Tracker& tracker, Disk& disk, const Clo
       cri_(options_.paths.cri_socket, options_.own_pod_uid),
       cpusets_(cgroups_, cri_, tracker, clock, options_.wake),
       live_files_(disk, options_.paths, cgroups_, clock),
-      own_weight_(cgroups_, options_.own_pod_uid),
-      pod_quotas_(cgroups_),
+      pod_quotas_(cgroups_, {[this] { return cpusets_.observation(); }, options_.warn_pod}),
       handler_(tracker, options_.paths,
                {.take_live_folder = std::bind_front(&SpareFolders::Take, &live_files_.spares()),
                 .replies_carry_updates = [this] { return !cri_.reachable().ok(); },
@@ -31,19 +28,23 @@ Pinner::Pinner(Options options, pinning::Tracker& tracker, Disk& disk, const Clo
     tracker_.EndEvents();
     poller_.Wake();
   };
-  plugin_.emplace(nri::Plugin::Options{options_.paths.nri_socket, handler_.role(),
-                                       std::bind_front(&Pinner::MayRegister, this), on_disconnect},
+  // Asking the runtime also settles, before the first reply, whether replies must carry updates.
+  const auto may_register = [this, &guard](const std::stop_token& stop) {
+    std::error_code absent;
+    if (is_socket(options_.paths.nri_socket, absent)) return guard.Check(cri_, stop);
+    guard.Pause();
+    return nri::ExplainSessionError(options_.paths.nri_socket,
+                                    absl::NotFoundError("there is no socket"));
+  };
+  plugin_.emplace(nri::Plugin::Options{options_.paths.nri_socket, handler_.role(), may_register,
+                                       [&guard] { guard.Pause(); }, on_disconnect},
                   clock, watchdog);
   poller_.Start([this] { plugin_->Reconnect(); });
 }
 
 Pinner::~Pinner() { poller_.Stop(); }  // It and the plugin call each other.
 
-std::vector<Enforcer*> Pinner::enforcers() {
-  std::vector<Enforcer*> all = {&cpusets_, &live_files_, &pod_quotas_};
-  if (!options_.own_pod_uid.empty()) all.push_back(&own_weight_);
-  return all;
-}
+std::vector<Enforcer*> Pinner::enforcers() { return {&cpusets_, &live_files_, &pod_quotas_}; }
 
 Report Pinner::FreshReport() {
   return Describe(cpusets_.Observe(clock_.Now() + std::chrono::seconds(1)));
@@ -61,24 +62,12 @@ CpuSet Pinner::inherited_affinity() const {
   return inherited_affinity_;
 }
 
-absl::Status Pinner::MayRegister(const std::stop_token& stop) {
-  const std::shared_ptr<const state::Pods> pods = options_.pods(stop);
-  // The pod's status lags, so the runtime is asked too. That also settles, before the first reply,
-  // whether replies must carry updates.
-  const absl::StatusOr<std::vector<pinning::Container>> listed = cri_.List(stop);
-  return pinning::CheckNoLongStop(*pods, clock_.WallTime(), [&](const state::Pod& pod) {
-    if (!listed.ok()) return !pod.finished;
-    return std::ranges::any_of(*listed, [&](const pinning::Container& container) {
-      return container.pod.uid == pod.ref.uid && container.phase == pinning::Phase::kRunning;
-    });
-  });
-}
-
 Report Pinner::Describe(const std::shared_ptr<const pinning::Observation>& seen) const {
   Report report =
       seen ? ReportOf(*seen, inherited_affinity()) : Report{.blind = "the driver is starting"};
   report.connected = plugin_->status().ok();
   report.runtime = plugin_->runtime();
+  report.hung_update = cpusets_.HungUpdate();
   return report;
 }
 

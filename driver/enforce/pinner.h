@@ -12,9 +12,9 @@
 #include "driver/cri/poller.h"
 #include "driver/enforce/cpusets.h"
 #include "driver/enforce/live_files.h"
-#include "driver/enforce/own_weight.h"
 #include "driver/enforce/pod_quotas.h"
 #include "driver/enforce/report.h"
+#include "driver/enforce/stall_guard.h"
 #include "driver/nri/event_handler.h"
 #include "driver/nri/plugin.h"
 
@@ -29,16 +29,13 @@ class Pinner {
     std::string own_pod_uid;     // Empty outside a pod.
     std::function<void()> wake;  // Asks the loop for a pass.
 
-    // The node's pods. It may wait a moment for the first list.
-    std::function<std::shared_ptr<const state::Pods>(const std::stop_token&)> pods;
-
     // As in nri::EventHandler::Hooks.
     decltype(nri::EventHandler::Hooks::warn_pod) warn_pod;
     decltype(nri::EventHandler::Hooks::answered) answered;
   };
 
-  Pinner(Options options, pinning::Tracker& tracker, Disk& disk, const Clock& clock,
-         Watchdog& watchdog);
+  Pinner(Options options, pinning::Tracker& tracker, StallGuard& guard, Disk& disk,
+         const Clock& clock, Watchdog& watchdog);
   ~Pinner();
 
   // For the loop. The first is that of the cpusets.
@@ -59,7 +56,6 @@ class Pinner {
   CpuSet inherited_affinity() const;
 
  private:
-  absl::Status MayRegister(const std::stop_token& stop);
   Report Describe(const std::shared_ptr<const pinning::Observation>& seen) const;
 
   const Options options_;
@@ -69,7 +65,7 @@ class Pinner {
   cri::Client cri_;
   Cpusets cpusets_;
   LiveFiles live_files_;
-  OwnWeight own_weight_;
+
   PodQuotas pod_quotas_;
   nri::EventHandler handler_;
 

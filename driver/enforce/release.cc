@@ -8,6 +8,7 @@
 #include "driver/enforce/cpusets.h"
 #include "driver/enforce/live_files.h"
 #include "driver/enforce/off_limits.h"
+#include "driver/enforce/pod_quotas.h"
 #include "driver/nri/one_off_updates.h"
 
 namespace dra_cpu::enforce {
@@ -19,11 +20,14 @@ using Result = ReleasedContainer::Outcome;
 // Undoing is reconciling to the plan of a node with no claims, whose pool is every CPU.
 class Releaser {
  public:
-  Releaser(const Paths& paths, std::shared_ptr<const state::Snapshot> idle, std::string own_pod_uid)
+  Releaser(const Paths& paths, std::shared_ptr<const state::Snapshot> idle, state::Pods pods,
+           std::string own_pod_uid)
       : paths_(paths),
         tracker_(std::move(idle), {}, [] {}),
         cgroups_(paths.host_root),
-        cri_(paths.cri_socket, std::move(own_pod_uid)) {}
+        cri_(paths.cri_socket, std::move(own_pod_uid)) {
+    tracker_.SetPods(std::make_shared<const state::Pods>(std::move(pods)));
+  }
 
   absl::StatusOr<Release> Run() {
     if (absl::StatusOr<std::vector<Container>> containers = InspectAll(); containers.ok()) {
@@ -37,8 +41,10 @@ class Releaser {
     Disk disk;
     Cpusets cpusets(cgroups_, cri_, tracker_, kSystemClock, [] {});
     LiveFiles live_files(disk, paths_, cgroups_, kSystemClock);
+    PodQuotas pod_quotas(cgroups_, {});
     Release release{.cpus = tracker_.Plan().pool};
-    for (Enforcer* enforcer : std::initializer_list<Enforcer*>{&cpusets, &live_files}) {
+    for (Enforcer* enforcer :
+         std::initializer_list<Enforcer*>{&pod_quotas, &cpusets, &live_files}) {
       release.error.Update(enforcer->Undo(tracker_.Plan()));
     }
     for (auto& [id, result] : lacking_) {
@@ -72,7 +78,8 @@ class Releaser {
       std::vector<pinning::Update> updates;
       if (++round > kMaxRounds) return updates;
       for (const pinning::ContainerPlan& plan : tracker_.Plan().containers) {
-        if (Examine(plan).outcome != Result::kFailed) continue;
+        if (plan.ending() || plan.container.sandboxed || Examine(plan).outcome != Result::kFailed)
+          continue;
         updates.push_back({plan.container.id, plan.wanted.resources});
       }
       return updates;
@@ -85,6 +92,8 @@ class Releaser {
       const bool ours =
           container.mode.mixed ? container.mode.narrowed_memory : !container.tokens.empty();
       container.mode.narrowed_memory = ours && !container.stored.mems.empty();
+      container.sandboxed |= container.phase == pinning::Phase::kRunning &&
+                             cgroups_.HasNeverRun(container.cgroups_path);
     }
     tracker_.Synchronize(std::move(containers));
     for (const pinning::ContainerPlan& plan : tracker_.Plan().containers) {
@@ -96,15 +105,17 @@ class Releaser {
   ReleasedContainer Examine(const pinning::ContainerPlan& plan) const {
     const pinning::Resources& wanted = plan.wanted.resources;
     const pinning::Resources& stored = plan.container.stored;
-    const absl::StatusOr<CpuSet> actual = cgroups_.ReadCpus(plan.container.cgroups_path);
+    const absl::StatusOr<CpuSet> actual = cgroups_.ReadCpusOf(plan.container);
     const CpuSet cpus = actual.value_or(stored.cpus.empty() ? wanted.cpus : stored.cpus);
     const Result success = actual.ok() ? Result::kVerified : Result::kStored;
+    const bool lasts = plan.stored_as_wanted() || plan.ending();
     return {.pod = plan.container.pod,
             .name = plan.container.name,
             .before = cpus,
             .after = cpus,
             .memory_widened = !wanted.mems.empty() && stored.mems != wanted.mems,
-            .outcome = plan.stored_as_wanted() && cpus == wanted.cpus ? success : Result::kFailed};
+            .limit_restored = wanted.quota_micros > 0,
+            .outcome = lasts && cpus == wanted.cpus ? success : Result::kFailed};
   }
 
   const Paths& paths_;
@@ -116,13 +127,14 @@ class Releaser {
 
 }  // namespace
 
-absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine, std::string own_pod_uid) {
+absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine, state::Pods pods,
+                                    std::string own_pod_uid) {
   const CpuSet off_limits = ProbeOffLimits(paths, machine.online);
   machine.isolated = {};
   ASSIGN_OR_RETURN(auto layout, state::MakeLayout(std::move(machine), {}, {}, off_limits));
   return Releaser(paths,
                   std::make_shared<const state::Snapshot>(state::Snapshot{std::move(layout)}),
-                  std::move(own_pod_uid))
+                  std::move(pods), std::move(own_pod_uid))
       .Run();
 }
 

@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "driver/config/paths.h"
 #include "driver/state/ledger.h"
+#include "driver/state/pod.h"
 #include "topology/machine.h"
 
 namespace dra_cpu::enforce {
@@ -22,6 +23,7 @@ struct ReleasedContainer {
   CpuSet before;
   CpuSet after;
   bool memory_widened = false;
+  bool limit_restored = false;
   Outcome outcome = Outcome::kFailed;
 };
 
@@ -31,9 +33,11 @@ struct Release {
   absl::Status error;                         // The first thing that could not be undone.
 };
 
-// Runs every enforcer's undo. That gives each container all CPUs that pods may use, and all memory
-// nodes if the driver narrowed them. No daemon may be running, or it would pin them again.
-absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine,
+// Runs every enforcer's undo. That gives each container all CPUs that pods may use, the limits that
+// were lifted, and all memory nodes if the driver narrowed them. `pods` may be empty: then the
+// limits are those noted at each container's creation. No daemon may be running, or it would pin
+// them again.
+absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine, state::Pods pods = {},
                                     std::string own_pod_uid = "");
 
 }  // namespace dra_cpu::enforce

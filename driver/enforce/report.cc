@@ -18,7 +18,7 @@ Report ReportOf(const pinning::Observation& seen, const CpuSet& inherited_affini
                                  .running = plan.running(),
                                  .claim_uids = ClaimUidsOf(meant),
                                  .mixed = !split.exclusive.empty() && !split.shared.empty(),
-                                 .wanted = plan.wanted.resources.cpus,
+                                 .wanted = plan.cpus(),
                                  .actual = seen.readings[i].cpus.value_or(CpuSet()),
                                  .fault = seen.readings[i].fault});
   }

@@ -38,6 +38,7 @@ struct Report {
   std::vector<ContainerReport> containers;
   std::vector<pinning::Violation> violations;
   std::vector<Shortfall> untuned;
+  std::string hung_update;  // Unless empty: a CRI update that the runtime does not answer.
 };
 
 // Fills in what `seen` tells: all but the connection.

@@ -6,12 +6,13 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/str_format.h"
 #include "driver/base/status.h"
 
 namespace dra_cpu::enforce {
 namespace {
 
-constexpr std::chrono::seconds kHeadStart(2);
+constexpr std::chrono::seconds kHungAfter(3);
 constexpr std::chrono::milliseconds kRestBetweenCalls(100);
 
 }  // namespace
@@ -28,6 +29,9 @@ void RuntimeUpdates::SetNeeds(const std::map<std::string, Need>& needs) {
   const Time now = clock_.Now();
   const MutexLock lock(mutex_);
   std::erase_if(jobs_, [&](const auto& job) { return !needs.contains(job.first); });
+  std::erase_if(unanswered_since_, [&](const auto& call) {
+    return tracker_.PhaseOf(call.first) != pinning::Phase::kRunning;
+  });
   for (const auto& [id, need] : needs) {
     Job& job = jobs_[id];
     if (job.need.resources != need.resources) {
@@ -35,7 +39,7 @@ void RuntimeUpdates::SetNeeds(const std::map<std::string, Need>& needs) {
       job.backoff.Reset();
     }
     job.need = need;
-    if (!job.last_attempt) job.due = std::min(job.due, need.can_wait ? now + kHeadStart : now);
+    if (!job.last_attempt) job.due = std::min(job.due, now + need.delay);
   }
   if (jobs_.empty()) return;
   needs_changed_ = true;
@@ -53,6 +57,20 @@ std::optional<pinning::Update> RuntimeUpdates::in_flight() const {
   return in_flight_;
 }
 
+std::string RuntimeUpdates::Hang() const {
+  const Time now = clock_.Now();
+  const MutexLock lock(mutex_);
+  for (const auto& [id, since] : unanswered_since_) {
+    const std::optional<pinning::ContainerPlan> plan = tracker_.PlanOf(id);
+    if (!plan || now < since + kHungAfter) continue;
+    return absl::StrFormat(
+        "the runtime does not answer an update of container %s; if that one is stopping, CRI-O may "
+        "hold up the node's other containers until it ends; otherwise see the runtime's log",
+        plan->container.ToString());
+  }
+  return "";
+}
+
 void RuntimeUpdates::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     Time next_due = kNever;
@@ -64,6 +82,8 @@ void RuntimeUpdates::Run(const std::stop_token& stop) {
     const absl::Status outcome = client_.Update(*update, stop);
     if (outcome.ok()) {
       tracker_.RecordStored(*update);
+    } else if (absl::IsDeadlineExceeded(outcome)) {
+      spdlog::warn("{}", Hang());
     } else {
       spdlog::debug("cannot update container {}: {}", update->container_id, Message(outcome));
     }
@@ -76,11 +96,11 @@ void RuntimeUpdates::Run(const std::stop_token& stop) {
 std::optional<pinning::Update> RuntimeUpdates::Begin(Time& next_due) {
   const Time now = clock_.Now();
   const MutexLock lock(mutex_);
-  const auto rank = [](const Job& job) { return std::tie(job.need.can_wait, job.due); };
+  const auto rank = [](const Job& job) { return std::pair(job.need.can_wait(), job.due); };
   auto best = jobs_.end();
   for (auto job = jobs_.begin(); job != jobs_.end(); ++job) {
     const Time due =
-        job->second.need.can_wait ? std::max(job->second.due, rested_at_) : job->second.due;
+        job->second.need.can_wait() ? std::max(job->second.due, rested_at_) : job->second.due;
     next_due = std::min(next_due, due);
     if (due <= now && (best == jobs_.end() || rank(job->second) < rank(best->second))) best = job;
   }
@@ -88,8 +108,10 @@ std::optional<pinning::Update> RuntimeUpdates::Begin(Time& next_due) {
 
   // A Prepare may have changed the plan since the need was set.
   const std::optional<pinning::ContainerPlan> plan = tracker_.PlanOf(best->first);
-  if (plan && plan->running())
+  if (plan && plan->takes_updates()) {
+    unanswered_since_.try_emplace(best->first, now);
     return in_flight_ = pinning::Update{best->first, plan->wanted.resources};
+  }
   jobs_.erase(best);
   return std::nullopt;
 }
@@ -98,6 +120,7 @@ void RuntimeUpdates::Finish(const pinning::Update& update, const absl::Status& o
   const Time now = clock_.Now();
   const MutexLock lock(mutex_);
   in_flight_.reset();
+  if (!absl::IsDeadlineExceeded(outcome)) unanswered_since_.erase(update.container_id);
   rested_at_ = now + kRestBetweenCalls;
   const auto job = jobs_.find(update.container_id);
   if (job == jobs_.end()) return;

@@ -24,9 +24,11 @@ class RuntimeUpdates {
   struct Need {
     pinning::Resources resources;
 
-    // Its cgroup is right already, and it is no holder. Each call costs the runtime some 17 ms, so
-    // these leave the pod that caused them time to start, and then go slowly.
-    bool can_wait = false;
+    // Not zero if its cgroup is right already, and it is no holder. Each call costs the runtime
+    // some 17 ms, so these wait this long, and then go slowly.
+    Duration delay{};
+
+    bool can_wait() const { return delay > Duration(); }
   };
 
   // `on_attempt` is called after each call, whatever its outcome.
@@ -41,6 +43,9 @@ class RuntimeUpdates {
   std::optional<absl::Status> LastAttempt(const std::string& id) const;
 
   std::optional<pinning::Update> in_flight() const;
+
+  // Unless empty: a running container whose update the runtime has not answered for some seconds.
+  std::string Hang() const;
 
  private:
   struct Job {
@@ -65,6 +70,7 @@ class RuntimeUpdates {
   std::map<std::string, Job> jobs_ ABSL_GUARDED_BY(mutex_);
   std::optional<pinning::Update> in_flight_ ABSL_GUARDED_BY(mutex_);
   Time rested_at_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, Time> unanswered_since_ ABSL_GUARDED_BY(mutex_);  // By container id.
 
   std::jthread thread_;
 };

@@ -97,8 +97,7 @@ void EventHandler::AddOthersUpdates(Updates& out) {
   if (!hooks_.replies_carry_updates()) return;
   std::vector<pinning::Update> updates;
   for (const pinning::ContainerPlan& plan : tracker_.Plan().containers) {
-    // CRI-O stalls the node on a reply that names a container which is stopping.
-    if (!plan.running() || plan.terminating() || plan.stored_as_wanted()) continue;
+    if (!plan.takes_updates() || plan.stored_as_wanted()) continue;
     updates.push_back({plan.container.id, plan.wanted.resources});
   }
   Send(updates, out);

@@ -10,10 +10,6 @@ namespace {
 
 using pinning::Phase;
 
-int64_t LimitMillis(const LinuxCpu& cpu) {
-  return pinning::MillisOfQuota(cpu.quota().value(), cpu.period().value());
-}
-
 Phase PhaseOf(ContainerState state) {
   if (state == CONTAINER_RUNNING || state == CONTAINER_PAUSED) return Phase::kRunning;
   return state == CONTAINER_STOPPED ? Phase::kStopped : Phase::kCreated;
@@ -31,6 +27,7 @@ void WriteResources(const pinning::Resources& resources, LinuxResources& out) {
   cpu.set_cpus(resources.cpus.ToString());
   cpu.set_mems(resources.mems.ToString());
   if (resources.unlimited) cpu.mutable_quota()->set_value(-1);
+  if (resources.quota_micros > 0) cpu.mutable_quota()->set_value(resources.quota_micros);
 }
 
 void WriteLiveMount(const std::string& folder, Mount& out) {
@@ -51,7 +48,9 @@ pinning::Container ReadContainer(const Container& message) {
       .cgroups_path = message.linux().cgroups_path(),
       .phase = PhaseOf(message.state()),
       .shares_millis = pinning::MillisOfShares(resources.cpu().shares().value()),
-      .limit_millis = LimitMillis(resources.cpu()),
+      .limit_millis =
+          pinning::MillisOfQuota(resources.cpu().quota().value(), resources.cpu().period().value()),
+      .quota_period_micros = static_cast<int64_t>(resources.cpu().period().value()),
       .stored = Overlay({.unlimited = true}, resources)};
   for (const std::string& variable : message.env()) container.ReadVariable(variable);
   for (const KeyValue& pair : message.annotations()) {
@@ -66,7 +65,7 @@ pinning::Container ReadContainer(const Container& message) {
 void ReadPod(const PodSandbox& message, pinning::Container& container) {
   container.pod = {
       .name_space = message.name_space(), .name = message.name(), .uid = message.uid()};
-  container.pod_limit_millis = LimitMillis(message.linux().pod_resources().cpu());
+  container.ReadRuntime(message.runtime_handler());
 }
 
 // An unreadable cpulist becomes the empty set.
@@ -103,6 +102,9 @@ void WriteAdjustment(const pinning::ContainerPlan& plan, const Container& contai
                      ContainerAdjustment& out) {
   pinning::Resources resources = plan.wanted.resources;
   resources.unlimited &= plan.container.limit_millis > 0;
+  // Kata gives its VM a CPU for each in the cpuset, so the pool is set on the pod's cgroup alone.
+  if (plan.container.sandboxed && !plan.wanted.split.shared.empty())
+    resources.cpus = plan.wanted.split.exclusive;
   WriteResources(resources, *out.mutable_linux()->mutable_resources());
   if (plan.container.mode.own_cpus.value_or(CpuSet()).empty()) {
     AddPair(*out.mutable_annotations(), pinning::kAssignedAnnotation, "true");
@@ -122,6 +124,11 @@ void WriteAdjustment(const pinning::ContainerPlan& plan, const Container& contai
           mode.mixed.value_or(false) ? "mixed" : "exclusive");
   if (mode.narrowed_memory) {
     AddPair(*out.mutable_annotations(), pinning::kMemoryAnnotation, "local");
+  }
+  for (const auto& [key, millis] :
+       {std::pair(pinning::kLimitAnnotation, plan.container.limit_millis),
+        std::pair(pinning::kPodLimitAnnotation, plan.container.pod_limit_millis)}) {
+    if (millis > 0) AddPair(*out.mutable_annotations(), key, std::to_string(millis));
   }
   if (!plan.container.live_folder.empty()) {
     WriteLiveMount(plan.container.live_folder, *out.add_mounts());

@@ -86,6 +86,7 @@ void Plugin::SetConnected(const ConfigureRequest& runtime) {
     const MutexLock lock(mutex_);
     runtime_ = name;
   }
+  options_.on_connect();
   SetStatus(absl::OkStatus());
   spdlog::info("connected to {} through NRI", name);
   malloc_trim(0);  // The list of containers can take many times the daemon's usual memory.

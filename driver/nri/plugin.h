@@ -27,6 +27,7 @@ class Plugin {
     // Asked before each registration. An error puts it off, and says why.
     std::function<absl::Status(const std::stop_token&)> may_register;
 
+    std::function<void()> on_connect;  // Must not block.
     std::function<void()> on_disconnect;
   };
 

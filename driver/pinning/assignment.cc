@@ -61,29 +61,33 @@ CpuSet FirstCores(const Machine& machine, const CpuSet& cpus, int64_t count) {
   return first;
 }
 
-CpuSet CpusWithoutClaim(const state::Layout& layout, const SharedCpus& shared,
+CpuSet CpusWithoutClaim(const state::Layout& layout, const SharedCpus& shared, const Policy& policy,
                         const Container& container) {
   const CpuSet reserved = layout.reserved - layout.off_limits;
   CpuSet cpus = container.mode.own_cpus.value_or(CpuSet()) & reserved;
   if (cpus.empty() && layout.config.reserved_namespaces.contains(container.pod.name_space)) {
     cpus = reserved;
   }
-  return cpus.empty() ? shared.pool : cpus;
+  if (!cpus.empty()) return cpus;
+  // Every container's start waits for the daemon, so it has a way out of a crowded pool.
+  const bool is_daemon = !policy.own_pod_uid.empty() && container.pod.uid == policy.own_pod_uid;
+  return is_daemon ? shared.pool | reserved : shared.pool;
 }
 
 }  // namespace
 
-Policy PolicyOf(const Config& config, std::string_view kernel_release) {
+Policy PolicyOf(const Config& config, std::string_view kernel_release, std::string own_pod_uid) {
   const MixedSharedSet set = config.mixed_shared_set;
   return {.mixed_on_floor = set == MixedSharedSet::kAuto ? !KeepsThreadAffinity(kernel_release)
                                                          : set == MixedSharedSet::kFloor,
-          .requests_exclude_claims = config.publish_node_allocatable_mapping};
+          .requests_exclude_claims = config.publish_node_allocatable_mapping,
+          .own_pod_uid = std::move(own_pod_uid)};
 }
 
 SharedCpus DecideSharedCpus(const state::Snapshot& snapshot, const Policy& policy) {
   const state::Layout& layout = *snapshot.layout;
   // A claim can only cover the floor after CPUs went offline or the configuration changed.
-  CpuSet pool = layout.shareable - state::HeldCpus(snapshot.ledger);
+  CpuSet pool = layout.shareable - state::ClaimedCpus(snapshot);
   if (pool.empty()) pool = layout.floor;
   const CpuSet floor = layout.floor & pool;
   return {.pool = pool, .for_mixed = policy.mixed_on_floor && !floor.empty() ? floor : pool};
@@ -114,12 +118,13 @@ CpuSet DecideExclusiveCpus(const Machine& machine, const Held& held,
 }
 
 Assignment DecideAssignment(const state::Layout& layout, const SharedCpus& shared,
-                            const Container& container, const Held& held, CpuSet exclusive) {
+                            const Policy& policy, const Container& container, const Held& held,
+                            CpuSet exclusive) {
   const Machine& machine = layout.machine;
   const Mode& mode = container.mode;
   Split split{.exclusive = std::move(exclusive)};
   if (split.exclusive.empty()) {
-    split.shared = CpusWithoutClaim(layout, shared, container);
+    split.shared = CpusWithoutClaim(layout, shared, policy, container);
   } else if (mode.mixed.value_or(false)) {
     split.shared = shared.for_mixed - split.exclusive;
   }

@@ -17,9 +17,11 @@ struct Policy {
 
   // The scheduler counts claimed CPUs itself, so a container's whole request is for shared ones.
   bool requests_exclude_claims = false;
+  std::string own_pod_uid;  // The daemon's, if it runs in a pod.
 };
 
-Policy PolicyOf(const Config& config, std::string_view kernel_release);
+Policy PolicyOf(const Config& config, std::string_view kernel_release,
+                std::string own_pod_uid = "");
 
 // Neither is ever empty.
 struct SharedCpus {
@@ -56,11 +58,17 @@ CpuSet DecideExclusiveCpus(const Machine& machine, const Held& held,
 
 // For a container whose mode is settled.
 Assignment DecideAssignment(const state::Layout& layout, const SharedCpus& shared,
-                            const Container& container, const Held& held, CpuSet exclusive);
+                            const Policy& policy, const Container& container, const Held& held,
+                            CpuSet exclusive);
 
 // The nodes that a container's memory may come from when nothing narrows them.
 CpuSet AllMemoryNodes(const Machine& machine);
 
 inline int64_t MillisOf(const CpuSet& cpus) { return int64_t{1000} * cpus.size(); }
+
+// Even a limit equal to the number of CPUs throttles now and then: quota is handed out in slices.
+inline bool CanThrottle(int64_t limit_millis, const CpuSet& cpus) {
+  return limit_millis > 0 && limit_millis <= MillisOf(cpus);
+}
 
 }  // namespace dra_cpu::pinning

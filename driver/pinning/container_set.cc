@@ -15,7 +15,10 @@ Container& ContainerSet::Advance(Container container) {
 }
 
 Container& ContainerSet::Refresh(Container container) {
-  if (Container* known = Find(container.id)) known->stored = container.stored;
+  if (Container* known = Find(container.id)) {
+    known->stored = container.stored;
+    if (!container.stored.unlimited) known->limit_millis = container.limit_millis;
+  }
   return Advance(std::move(container));
 }
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "driver/base/names.h"
 #include "driver/state/variables.h"
 
 namespace dra_cpu::pinning {
@@ -12,38 +13,15 @@ namespace {
 // CPU shares stop growing here, so a request that reads as this much may be any larger one.
 constexpr int64_t kLargestSharesMillis = 256'000;
 
-// Even a limit equal to the number of CPUs throttles now and then: quota is handed out in slices.
-bool CanThrottle(int64_t limit_millis, const Split& split) {
-  return limit_millis > 0 && limit_millis <= MillisOf(split.exclusive | split.shared);
-}
-
-// Whether enforce::PodQuotas lifts the pod's limit for this exclusive container, unless another
-// turns out to be mixed.
-bool WillLiftPodLimit(const state::Pod& pod, const std::string& container_name) {
-  const auto own = pod.containers.find(container_name);
-  if (own != pod.containers.end() && own->second.runs_first && pod.request_millis > 0) return false;
-  return std::ranges::all_of(pod.containers, [](const auto& container) {
-    return container.second.runs_first || !container.second.claims.empty();
-  });
-}
-
+// PodQuotas warns of the pod's limit.
 std::string ThrottleWarning(const ContainerPlan& plan) {
   const Container& container = plan.container;
-  const Split& split = plan.wanted.split;
-  if (container.limit_millis == 0) return "";  // Then the pod has no limit either.
-  if (!split.shared.empty()) {
-    if (!CanThrottle(container.limit_millis, split)) return "";
-    return absl::StrFormat(
-        "container %s has a CPU limit of %dm, which counts its exclusive and shared CPUs together, "
-        "so busy helper threads can throttle the pinned ones; remove the limit",
-        container.name, container.limit_millis);
-  }
-  if (!CanThrottle(container.pod_limit_millis, split)) return "";
-  if (plan.pod && WillLiftPodLimit(*plan.pod, container.name)) return "";
+  if (plan.wanted.resources.unlimited || !CanThrottle(container.limit_millis, plan.cpus()))
+    return "";
   return absl::StrFormat(
-      "the CPU limit of container %s is lifted, but its pod's limit of %dm is not, and can "
-      "throttle its %d exclusive CPUs; remove the container's CPU limit",
-      container.name, container.pod_limit_millis, split.exclusive.size());
+      "container %s has a CPU limit of %dm, which counts its exclusive and shared CPUs together, "
+      "so busy helper threads can throttle the pinned ones; remove the limit",
+      container.name, container.limit_millis);
 }
 
 // What it runs on, and the siblings that are kept idle for it.
@@ -90,7 +68,7 @@ std::vector<PodWarning> DecideWarnings(const ContainerPlan& plan, const Policy& 
   std::vector<PodWarning> warnings;
   if (split.exclusive.empty()) return warnings;
   if (std::string message = ThrottleWarning(plan); !message.empty()) {
-    warnings.push_back({"CPULimitThrottles", std::move(message)});
+    warnings.push_back({kCpuLimitThrottles, std::move(message)});
   }
   const int claimed = ClaimedCpus(plan);
   if (!policy.requests_exclude_claims && !RequestCovers(plan, claimed)) {

@@ -1,17 +1,36 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
+#include <map>
+#include <string>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "driver/pinning/container.h"
 #include "driver/state/pod.h"
 
 namespace dra_cpu::pinning {
 
+// What shows that a container is stopping. Neither NRI nor CRI says so itself.
+struct StopSigns {
+  std::vector<Container> containers;  // As the runtime lists them.
+  const state::Pods& pods;
+  bool pods_complete = false;  // So a pod that is missing there is gone.
+  state::Kills kills;
+};
+
+// The running containers as their pods' statuses show them, for when the runtime cannot be asked.
+std::vector<Container> ContainersInStatuses(const state::Pods& pods);
+
 // A runtime makes a registering NRI plugin wait for every container that is stopping, and all other
-// containers wait for the plugin. So this returns Unavailable, naming the pod, while one that
-// `is_running` may take more than a few seconds to stop.
-absl::Status CheckNoLongStop(const state::Pods& pods, state::WallTime now,
-                             const std::function<bool(const state::Pod&)>& is_running);
+// containers wait for the plugin. This finds such stops.
+class GracefulStops {
+ public:
+  // Returns Unavailable, naming the pod, while a container may take over a few seconds to stop.
+  absl::Status Check(const StopSigns& signs, state::WallTime now);
+
+ private:
+  std::map<std::string, state::WallTime>
+      first_seen_;  // Stops with no known start, by container id.
+};
 
 }  // namespace dra_cpu::pinning

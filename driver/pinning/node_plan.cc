@@ -55,6 +55,7 @@ int64_t PoolRequestMillis(const NodePlan& plan, const Policy& policy) {
 }  // namespace
 
 bool ContainerPlan::stored_as_wanted() const {
+  if (container.sandboxed) return true;  // Its spec has no effect on the host.
   Resources stored = container.stored;
   if (stored.cpus.empty()) stored.cpus = snapshot->layout->machine.online;
   return !container.in_doubt && Overlay(stored, wanted.resources) == stored;
@@ -72,7 +73,7 @@ std::set<std::string> NodePlan::IdleClaims() const {
 
 Planner::Planner(std::shared_ptr<const state::Snapshot> snapshot, Policy policy)
     : snapshot_(std::move(snapshot)),
-      policy_(policy),
+      policy_(std::move(policy)),
       shared_(DecideSharedCpus(*snapshot_, policy_)),
       grants_(snapshot_->ledger) {}
 
@@ -83,21 +84,88 @@ ContainerPlan Planner::PlanContainer(Container container, const state::Pods& pod
   const state::PodContainer* spec = nullptr;
   if (const auto pod = pods.find(container.pod.uid); pod != pods.end()) {
     plan.pod = pod->second;
+    container.pod_limit_millis = plan.pod->limit_millis;
     const auto named = plan.pod->containers.find(container.name);
     if (named != plan.pod->containers.end()) spec = &named->second;
   }
   if (spec != nullptr) {
     plan.request_millis = spec->request_millis;
+    if (container.stored.unlimited && spec->limit_millis > 0 && container.quota_period_micros > 0) {
+      container.limit_millis = spec->limit_millis;
+    }
     plan.undelivered = grants_.PromisedTo(*plan.pod, *spec);
     for (const HeldGrant& held : plan.held) std::erase(plan.undelivered, held);
   }
   const state::Layout& layout = *snapshot_->layout;
   container.mode = DecideMode(container, plan.held, plan.request_millis, policy_);
   if (!container.mode.own_cpus) container.mode.own_cpus = OwnCpusOf(layout, container);
-  plan.wanted = DecideAssignment(layout, shared_, container, plan.held,
+  plan.wanted = DecideAssignment(layout, shared_, policy_, container, plan.held,
                                  DecideExclusiveCpus(machine(), plan.held, spec));
+  if (container.has_held_claim() && container.stored.unlimited &&
+      !plan.wanted.resources.unlimited) {
+    plan.wanted.resources.quota_micros =
+        QuotaOfMillis(container.limit_millis, container.quota_period_micros);
+  }
   plan.container = std::move(container);
   return plan;
+}
+
+// What the containers of a pod that do not exist now will get. Init containers have had their turn,
+// or count when it comes.
+std::vector<ContainerPlan> Planner::PlanAbsent(const state::Pod& pod,
+                                               const std::set<std::string_view>& present) const {
+  std::vector<ContainerPlan> absent;
+  for (const auto& [name, spec] : pod.containers) {
+    if (spec.runs_first || present.contains(name)) continue;
+    ContainerPlan& one = absent.emplace_back(
+        ContainerPlan{.container = {.pod = pod.ref, .limit_millis = spec.limit_millis},
+                      .held = grants_.PromisedTo(pod, spec)});
+    one.container.mode = DecideMode(one.container, one.held, spec.request_millis, policy_);
+    one.wanted = DecideAssignment(*snapshot_->layout, shared_, policy_, one.container, one.held,
+                                  DecideExclusiveCpus(machine(), one.held, &spec));
+  }
+  return absent;
+}
+
+// Decides what the containers of one pod have in common: its limit, and the CPUs of its sandbox.
+void Planner::PlanPod(std::vector<size_t> containers, NodePlan& plan) const {
+  constexpr int64_t kNoLimit = int64_t{1} << 40;
+  const ContainerPlan& first = plan.containers[containers.front()];
+  std::vector<const ContainerPlan*> all;
+  std::set<std::string_view> present;
+  for (const size_t i : containers) {
+    present.insert(all.emplace_back(&plan.containers[i])->container.name);
+  }
+  const std::vector<ContainerPlan> absent =
+      first.pod ? PlanAbsent(*first.pod, present) : std::vector<ContainerPlan>();
+  for (const ContainerPlan& one : absent) all.push_back(&one);
+
+  PodPlan pod{.limit = first.pod ? PodPlan::Limit::kLifted : PodPlan::Limit::kUnknown};
+  CpuSet cpus;
+  bool sandboxed = false;
+  bool has_claim = false;
+  for (const ContainerPlan* one : all) {
+    const Container& container = one->container;
+    cpus |= one->wanted.resources.cpus;
+    sandboxed |= container.sandboxed;
+    has_claim |= container.has_held_claim();
+    pod.quota_micros = std::max(
+        pod.quota_micros, QuotaOfMillis(container.pod_limit_millis, container.quota_period_micros));
+    if (one->wanted.resources.unlimited) {
+      pod.exclusive |= one->wanted.resources.cpus;
+    } else {
+      pod.limit = PodPlan::Limit::kKept;
+      pod.shared_limit_millis += container.limit_millis > 0 ? container.limit_millis : kNoLimit;
+    }
+  }
+  if (sandboxed) {
+    for (const size_t i : containers) {
+      plan.containers[i].container.sandboxed = true;
+      plan.containers[i].sandbox_cpus = cpus;
+    }
+  }
+  pod.containers = std::move(containers);
+  if (has_claim) plan.pods.push_back(std::move(pod));
 }
 
 NodePlan Planner::PlanNode(std::vector<Container> containers, const state::Pods& pods) const {
@@ -108,6 +176,11 @@ NodePlan Planner::PlanNode(std::vector<Container> containers, const state::Pods&
   }
   std::ranges::stable_partition(plan.containers, &Held::empty, &ContainerPlan::held);
   plan.pool_request_millis = PoolRequestMillis(plan, policy_);
+  std::map<std::string_view, std::vector<size_t>> by_pod_uid;
+  for (size_t i = 0; i < plan.containers.size(); ++i) {
+    by_pod_uid[plan.containers[i].container.pod.uid].push_back(i);
+  }
+  for (auto& [uid, indexes] : by_pod_uid) PlanPod(std::move(indexes), plan);
   for (const auto& [uid, claim] : snapshot_->ledger) {
     if (IsUnused(*claim, pods)) plan.unused_claims.push_back(claim.get());
     if (MustLeaveMountsToNri(*claim, pods, snapshot_->layout->config)) {

@@ -23,15 +23,39 @@ struct ContainerPlan {
   Held undelivered;  // Its pod's spec gives it these, but it lacks their tokens.
   int64_t request_millis = 0;
   Assignment wanted;
+  CpuSet sandbox_cpus;  // Only in a NodePlan, and if it is sandboxed: those of its whole pod.
 
   bool running() const { return container.phase == Phase::kRunning; }
-  bool terminating() const { return pod && pod->grace_ends; }
+  bool ending() const { return pod ? pod->ending() : container.pod_gone; }
+
+  // Whether the runtime may be asked to update it. CRI-O stalls the node if a container begins to
+  // stop during its update, and a sandbox's runtime would change nothing on the host.
+  bool takes_updates() const { return running() && !ending() && !container.sandboxed; }
+
+  // What the kernel is to let it run on.
+  const CpuSet& cpus() const { return sandbox_cpus.empty() ? wanted.resources.cpus : sandbox_cpus; }
 
   // It was created with a claim that the ledger no longer has.
   bool lost_claim() const { return container.mode.mixed.has_value() && held.empty(); }
 
   // Whether the runtime's stored spec needs no update.
   bool stored_as_wanted() const;
+};
+
+// The CPU limit of a pod that has a claim, or had one. The kubelet sets it on the pod's cgroup.
+struct PodPlan {
+  enum class Limit {
+    kKept,     // Something in it runs on shared CPUs, or will.
+    kLifted,   // Its cpusets bound all of it.
+    kUnknown,  // Its spec cannot be read, and all that runs is exclusive.
+  };
+
+  std::vector<size_t> containers;  // Indexes into the node's. Never empty.
+  Limit limit = Limit::kKept;
+  int64_t quota_micros = 0;  // The kubelet's; 0 if it sets none.
+  CpuSet exclusive;          // Of its exclusive containers.
+  // The most that its other containers can use, by their own limits.
+  int64_t shared_limit_millis = 0;
 };
 
 struct NodePlan {
@@ -42,6 +66,7 @@ struct NodePlan {
   // Those that have not stopped. Holders come last, so that in this order the others have left the
   // CPUs that a holder moves to.
   std::vector<ContainerPlan> containers;
+  std::vector<PodPlan> pods;
   bool complete = false;  // False while the runtime may have containers that are not listed.
   uint64_t revision = 0;  // Of the tracker's inputs.
 
@@ -68,6 +93,10 @@ class Planner {
   const Machine& machine() const { return snapshot_->layout->machine; }
 
  private:
+  std::vector<ContainerPlan> PlanAbsent(const state::Pod& pod,
+                                        const std::set<std::string_view>& present) const;
+  void PlanPod(std::vector<size_t> containers, NodePlan& plan) const;
+
   const std::shared_ptr<const state::Snapshot> snapshot_;
   const Policy policy_;
   const SharedCpus shared_;

@@ -6,9 +6,9 @@ namespace dra_cpu::pinning {
 
 Tracker::Tracker(std::shared_ptr<const state::Snapshot> snapshot, Policy policy,
                  std::function<void()> on_change)
-    : policy_(policy),
+    : policy_(std::move(policy)),
       on_change_(std::move(on_change)),
-      planner_(std::make_shared<const Planner>(std::move(snapshot), policy)),
+      planner_(std::make_shared<const Planner>(std::move(snapshot), policy_)),
       pods_(std::make_shared<const state::Pods>()) {}
 
 void Tracker::SetSnapshot(std::shared_ptr<const state::Snapshot> snapshot) {
@@ -26,9 +26,11 @@ void Tracker::SetSnapshot(std::shared_ptr<const state::Snapshot> snapshot) {
 
 void Tracker::SetPods(std::shared_ptr<const state::Pods> pods) {
   const MutexLock lock(mutex_);
-  pods_ = std::move(pods);
+  const std::shared_ptr<const state::Pods> before = std::exchange(pods_, std::move(pods));
   for (Container* container : containers_.Live()) {
-    if (!container->mode.mixed) SettleMode(*container);
+    container->pod_gone |=
+        before->contains(container->pod.uid) && !pods_->contains(container->pod.uid);
+    SettleMode(*container);
   }
   Changed();
 }
@@ -83,6 +85,7 @@ ContainerPlan Tracker::Create(Container container,
   container.phase = Phase::kCreated;
   container.mode = {};  // Only our own annotations count, and it has none yet.
   container.live_folder.clear();
+  container.pod_limit_millis = 0;
   const MutexLock lock(mutex_);
   ContainerPlan plan = planner_->PlanContainer(std::move(container), *pods_);
   if (!plan.held.empty()) plan.container.live_folder = take_live_folder(plan.wanted.split);
@@ -124,6 +127,12 @@ void Tracker::RecordStored(const Update& update) {
 void Tracker::Doubt(std::string_view id) {
   const MutexLock lock(mutex_);
   if (Container* container = containers_.Find(id)) container->in_doubt = true;
+}
+
+void Tracker::MarkSandboxed(std::string_view id) {
+  const MutexLock lock(mutex_);
+  if (Container* container = containers_.Find(id)) container->sandboxed = true;
+  Changed();
 }
 
 Tracker::Source Tracker::source() const {
@@ -180,7 +189,11 @@ void Tracker::SettleMode(Container& container) {
   const bool is_plain = container.tokens.empty() && container.named_claim_uids.empty();
   if (is_plain && container.mode.own_cpus) return;
   const bool is_guess = !container.mode.mixed && !pods_->contains(container.pod.uid);
-  container.mode = planner_->PlanContainer(container, *pods_).container.mode;
+  const Container planned = planner_->PlanContainer(container, *pods_).container;
+  container.mode = planned.mode;
+  // These outlast the pod, which after a forced deletion goes before its containers do.
+  container.limit_millis = planned.limit_millis;
+  container.pod_limit_millis = planned.pod_limit_millis;
   // CPU shares may stand for the pod's limit, so only the pod can confirm that it asks for more.
   if (is_guess && container.mode.mixed == true) container.mode.mixed.reset();
 }

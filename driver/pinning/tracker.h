@@ -56,6 +56,9 @@ class Tracker {
   void RecordStored(const Update& update);
   void Doubt(std::string_view id);
 
+  // The container runs, but not in its own cgroup.
+  void MarkSandboxed(std::string_view id);
+
   Source source() const;
   std::optional<Phase> PhaseOf(std::string_view id) const;
   std::optional<ContainerPlan> PlanOf(std::string_view id) const;

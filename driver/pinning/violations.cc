@@ -24,7 +24,7 @@ std::string WhyNotPinned(const Observation& seen, size_t index, const CpuSet& af
   }
   if (plan.held.empty()) return "";
   const CpuSet& own = plan.wanted.split.exclusive;
-  const CpuSet& wanted = plan.wanted.resources.cpus;
+  const CpuSet& wanted = plan.cpus();
   if (own.empty()) return "runs on the shared pool, as its CPUs are offline; recreate the pod";
   if (!reading.fault.empty() && !reading.cpus) {
     return absl::StrFormat("is not known to run on CPUs %s: %s", wanted.ToString(), reading.fault);
@@ -32,6 +32,12 @@ std::string WhyNotPinned(const Observation& seen, size_t index, const CpuSet& af
   if (!reading.fault.empty() && !(reading.cpus->Contains(own) && wanted.Contains(*reading.cpus))) {
     return absl::StrFormat("runs on CPUs %s instead of %s: %s", reading.cpus->ToString(),
                            wanted.ToString(), reading.fault);
+  }
+  if (wanted != plan.wanted.resources.cpus) {
+    return absl::StrFormat(
+        "shares one sandbox with its pod's other containers, so all of them run on CPUs %s; give "
+        "them the same claims, or move them to another pod",
+        wanted.ToString());
   }
   // The kernel ignores an affinity that has nothing in common with the cpuset.
   if (affinity.Intersects(wanted) && !affinity.Contains(own)) {
@@ -120,7 +126,7 @@ bool IsVacated(const Observation& seen, const state::Claim& claim) {
   const CpuSet cpus = claim.cpus();
   if (seen.incoming.Intersects(cpus)) return false;
   for (size_t i = 0; i < seen.readings.size(); ++i) {
-    const CpuSet& wanted = seen.plan->containers[i].wanted.resources.cpus;
+    const CpuSet& wanted = seen.plan->containers[i].cpus();
     if (seen.readings[i].being_updated && (seen.LikelyCpus(i) - wanted).Intersects(cpus)) {
       return false;
     }

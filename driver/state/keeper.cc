@@ -30,9 +30,9 @@ class ABSL_SCOPED_LOCKABLE Keeper::Turn {
 
 Keeper::Keeper(Disk& disk, Watchdog& watchdog, Paths paths, Config config, Listener listener)
     : watchdog_(watchdog),
-      config_(std::move(config)),
       listener_(std::move(listener)),
       store_(disk, std::move(paths)),
+      config_(std::move(config)),
       snapshot_(std::make_shared<const Snapshot>()) {}
 
 absl::Status Keeper::Open(const Machine& machine, const std::vector<Claim>& adopted,
@@ -140,6 +140,14 @@ absl::Status Keeper::SetMachine(const Machine& machine, const CpuSet& off_limits
   machine_ = machine;
   off_limits_ = off_limits;
   files_stale_ = true;  // The specs describe the NUMA nodes too.
+  return Refit(IdleClaims());
+}
+
+absl::Status Keeper::SetKubeletReservedCpus(const CpuSet& cpus) {
+  if (snapshot()->layout->config.kubelet_reserved_cpus == cpus) return absl::OkStatus();
+  RETURN_IF_ERROR(watchdog_.Progress(kWriting));
+  const Turn turn(*this);
+  config_.kubelet_reserved_cpus = cpus;
   return Refit(IdleClaims());
 }
 

@@ -63,6 +63,9 @@ class Keeper {
   // Follows CPUs or memory that went online or offline, and the CPUs that pods may not use.
   absl::Status SetMachine(const Machine& machine, const CpuSet& off_limits = {});
 
+  // Makes the kubelet's reservedSystemCPUs floor, unless they are reserved here too.
+  absl::Status SetKubeletReservedCpus(const CpuSet& cpus);
+
   // Says which claims are known to have no live container. One that has lost CPUs gets others, even
   // if it is fixed, at the next Checkpoint(), SetMachine() or repeated Prepare of it. Never waits
   // for the disk.
@@ -94,12 +97,12 @@ class Keeper {
   void SwapIn(Transition transition) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
 
   Watchdog& watchdog_;
-  const Config config_;
   const Listener listener_;
   std::atomic<bool> files_stale_ = true;
 
   Mutex change_mutex_;  // Held through a whole change.
   Store store_ ABSL_GUARDED_BY(change_mutex_);
+  Config config_ ABSL_GUARDED_BY(change_mutex_);
   Machine machine_ ABSL_GUARDED_BY(change_mutex_);
   CpuSet off_limits_ ABSL_GUARDED_BY(change_mutex_);
   bool needs_refit_ ABSL_GUARDED_BY(change_mutex_) = false;

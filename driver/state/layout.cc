@@ -23,6 +23,10 @@ CpuSet FallbackFloor(const CpuSet& unreserved, const CpuSet& isolated, const Cpu
   return {unreserved.front()};
 }
 
+bool AsksForWholeCores(const allocator::Holding& holding) {
+  return holding.cores == allocator::Cores::kWhole || holding.cache == allocator::Cache::kWhole;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const Config& config,
@@ -46,8 +50,8 @@ absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const 
   // Every other CPU is offline or off limits, and containers must run somewhere.
   if (unreserved.empty()) unreserved = {allowed.back()};
 
-  const CpuSet configured_floor =
-      listed_floor | CpusOfAmount(config.shared_amount, machine, unreserved, held);
+  const CpuSet configured_floor = listed_floor | config.kubelet_reserved_cpus |
+                                  CpusOfAmount(config.shared_amount, machine, unreserved, held);
   CpuSet floor = configured_floor & unreserved;
   if ((floor - held).empty()) floor |= FallbackFloor(unreserved, machine.isolated, held);
   if (!held.Contains(floor)) floor -= held;
@@ -77,17 +81,39 @@ std::string LayoutWarning(const Layout& layout) {
       layout.shareable.ToString());
 }
 
+CpuSet ClaimedCpus(const Machine& machine, const Config& config, const Ledger& ledger) {
+  CpuSet whole;
+  for (const auto& [uid, claim] : ledger) {
+    for (const Grant& grant : claim->grants) {
+      if (config.whole_cores || AsksForWholeCores(grant.holding)) whole |= grant.holding.cpus;
+    }
+  }
+  return HeldCpus(ledger) | WholeCoresOf(machine, whole);
+}
+
+CpuSet ClaimedCpus(const Snapshot& snapshot) {
+  return ClaimedCpus(snapshot.layout->machine, snapshot.layout->config, snapshot.ledger);
+}
+
 std::vector<allocator::Holding> Holdings(const Snapshot& snapshot,
                                          const std::set<std::string>& idle) {
   std::vector<allocator::Holding> holdings;
   holdings.reserve(snapshot.ledger.size());
+  CpuSet whole;
   for (const auto& [uid, claim] : snapshot.ledger) {
     const bool frozen = !snapshot.moves_allowed || !claim->newer_entry.empty();
     for (const Grant& grant : claim->grants) {
       allocator::Holding& holding = holdings.emplace_back(grant.holding);
       holding.idle = !frozen && (holding.movable || grant.movable_when_idle) && idle.contains(uid);
       holding.movable &= !frozen;
+      if (AsksForWholeCores(holding) && !holding.idle) whole |= holding.cpus;
     }
+  }
+  if (whole.empty()) return holdings;
+  const CpuSet siblings = WholeCoresOf(snapshot.layout->machine, whole) - HeldCpus(snapshot.ledger);
+  if (!siblings.empty()) {
+    holdings.push_back(
+        {.group = {allocator::Level::kNuma, -1}, .cpus = siblings, .movable = false});
   }
   return holdings;
 }

@@ -47,8 +47,14 @@ struct Snapshot {
   bool moves_allowed = true;  // False where nothing could re-pin a container.
 };
 
+// The CPUs that nobody but their holders may run on: those in the ledger, and the other threads of
+// cores that were granted whole. Such threads appear when SMT is turned on under a claim.
+CpuSet ClaimedCpus(const Machine& machine, const Config& config, const Ledger& ledger);
+CpuSet ClaimedCpus(const Snapshot& snapshot);
+
 // Every grant, in the ledger's order, with the facts from which allocator::MayMove() decides.
 // `idle` has the UIDs of claims that are known to have no live container.
+// One more holding, of no group, may follow them: the new threads of cores that were granted whole.
 std::vector<allocator::Holding> Holdings(const Snapshot& snapshot,
                                          const std::set<std::string>& idle = {});
 

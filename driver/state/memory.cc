@@ -5,13 +5,14 @@
 
 #include "absl/strings/str_join.h"
 #include "driver/base/quantity.h"
+#include "driver/state/qualified_name.h"
 
 namespace dra_cpu::state {
 
 Memory Memory::Read(const Json& capacities) {
   Memory memory;
   for (size_t i = 0; i < kMemoryKinds.size(); ++i) {
-    const Json& quantity = At(capacities, kMemoryKinds[i].capacity);
+    const Json& quantity = QualifiedMember(capacities, kMemoryKinds[i].capacity);
     if (!quantity.is_null())
       memory.bytes[i] = std::max<int64_t>(MilliOf(quantity).value_or(0), 0) / 1000;
   }

@@ -197,19 +197,23 @@ absl::StatusOr<Transition> FitToMachine(const Snapshot& now, const Machine& mach
       .next = {.ledger = now.ledger, .moves_allowed = config.pinning == Pinning::kNri},
       .cause = "because some went offline or can no longer be granted"};
   Snapshot& next = transition.next;
-  ASSIGN_OR_RETURN(next.layout, MakeLayout(machine, config, HeldCpus(next.ledger), off_limits));
+  ASSIGN_OR_RETURN(next.layout, MakeLayout(machine, config,
+                                           ClaimedCpus(machine, config, next.ledger), off_limits));
 
   const std::vector<allocator::Holding> holdings = Holdings(next, idle);
   const allocator::Repair repair = next.layout->allocator.Mend(holdings);
   const std::vector<Origin> origins = Origins(next.ledger);
   for (const size_t i : repair.stranded) {
+    if (i >= origins.size()) continue;  // It is no grant.
     next.stranded[origins[i].claim->ref.uid] |= LostCpus(*next.layout, holdings[i]);
   }
   transition.moved = ApplyMoves(repair.moves, next.ledger);
 
   // A configured floor gets the CPUs that claims have just left.
   if (!transition.moved.empty()) {
-    ASSIGN_OR_RETURN(next.layout, MakeLayout(machine, config, HeldCpus(next.ledger), off_limits));
+    ASSIGN_OR_RETURN(
+        next.layout,
+        MakeLayout(machine, config, ClaimedCpus(machine, config, next.ledger), off_limits));
   }
   return transition;
 }

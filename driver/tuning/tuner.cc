@@ -68,7 +68,9 @@ absl::Status Tuner::Vet(const state::Layout& layout, state::Allocation& allocati
       if (group.id != request.group || group.grantable.empty()) continue;
       RETURN_IF_ERROR(CheckPowerSettings(paths_.host_root, group.grantable.front(), tuning));
     }
-    if (tuning.quiet) request.avoided = CpusOfSharedInterrupts(paths_.host_root, layout.machine);
+    if (!tuning.quiet) continue;
+    request.avoided = CpusOfSharedInterrupts(paths_.host_root, layout.machine);
+    request.tickless = true;
   }
   return absl::OkStatus();
 }

@@ -19,7 +19,7 @@ class Tuner {
 
   // The rest are safe from any thread.
 
-  // Refuses what this node cannot do, and has quiet requests avoid the CPUs that cannot be quiet.
+  // Refuses what this node cannot do, and steers quiet requests to the CPUs that are quietest.
   absl::Status Vet(const state::Layout& layout, state::Allocation& allocation) const;
 
   // Waits until all that can be done for the claim has been, and returns whether it has.

@@ -61,6 +61,9 @@ class CriServer::Service : public cri::RuntimeService::Service {
       labels["io.kubernetes.pod.namespace"] = known.pod().name_space();
       labels["io.kubernetes.pod.name"] = known.pod().name();
       labels["io.kubernetes.pod.uid"] = known.pod().uid();
+      for (const nri::KeyValue& pair : known.container().annotations()) {
+        (*listed.mutable_annotations())[pair.key()] = pair.value();
+      }
     }
     return grpc::Status::OK;
   }

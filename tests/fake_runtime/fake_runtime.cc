@@ -279,7 +279,8 @@ absl::Status FakeRuntime::BeginCreate(const FakeContainer& container) {
       nri::CREATE_CONTAINER, "CreateContainer", impl_->About(id));
   if (replies.size() > 1) impl_->Violation("two plugins set the cpuset of " + id);
   for (const nri::CreateContainerResponse& reply : replies) {
-    if (reply.adjust().linux().resources().cpu().cpus().empty()) {
+    if (container.pod.runtime_handler.empty() &&
+        reply.adjust().linux().resources().cpu().cpus().empty()) {
       impl_->Violation("an empty cpuset for " + id);
     }
     if (replies.size() > 1 || !impl_->Apply(reply.update(), id)) {

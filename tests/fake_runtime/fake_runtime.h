@@ -18,7 +18,8 @@ struct FakePod {
   std::string name_space = "default";
   std::string name = "pod";
   std::string uid = "pod-uid";  // Also names its sandbox.
-  int64_t limit_millis = 0;
+  int64_t limit_millis = 0;     // Written to its cgroup when its first container starts.
+  std::string runtime_handler;
 };
 
 struct FakeMount {

@@ -20,8 +20,7 @@ nri::PodSandbox PodMessage(const FakePod& pod) {
   message.set_name(pod.name);
   message.set_name_space(pod.name_space);
   message.set_uid(pod.uid);
-  *message.mutable_linux()->mutable_pod_resources()->mutable_cpu() =
-      CpuMessage(0, pod.limit_millis);
+  message.set_runtime_handler(pod.runtime_handler);
   return message;
 }
 
@@ -110,7 +109,7 @@ nri::Container StoredContainer::ToMessage() const {
     added.set_source(mount.source);
     for (const std::string& option : mount.options) added.add_options(option);
   }
-  message.mutable_linux()->set_cgroups_path("/kubepods/" + spec_.id);
+  message.mutable_linux()->set_cgroups_path("/kubepods/" + spec_.pod.uid + "/" + spec_.id);
   *message.mutable_linux()->mutable_resources()->mutable_cpu() = stored_;
   return message;
 }
@@ -141,12 +140,18 @@ CpuSet StoredContainer::EffectiveCpus() const {
 }
 
 std::filesystem::path StoredContainer::CgroupFolder() const {
-  return options_.host_root / "sys/fs/cgroup/kubepods" / spec_.id;
+  return options_.host_root / "sys/fs/cgroup/kubepods" / spec_.pod.uid / spec_.id;
 }
 
 void StoredContainer::WriteCgroup() const {
   if (options_.host_root.empty()) return;
   const std::filesystem::path folder = CgroupFolder();
+  if (const auto quota = folder.parent_path() / "cpu.max";
+      spec_.pod.limit_millis > 0 && !exists(quota)) {
+    Disk()
+        .Replace(quota, std::to_string(spec_.pod.limit_millis * kQuotaPerMilli) + " 100000\n")
+        .IgnoreError();
+  }
   const absl::Status status =
       state_ == State::kStopped
           ? Disk().Remove(folder)

@@ -87,7 +87,7 @@ absl::Status FakeApi::PutProtobuf(const std::string& path, std::string body) {
 absl::StatusOr<Json> FakeApi::Read(const std::string& path, const std::string& query) const {
   if (objects_.contains(path)) return objects_.at(path);
   if (!path.ends_with("/resourceslices") && !path.ends_with("/resourceclaims") &&
-      !path.ends_with("/pods")) {
+      !path.ends_with("/pods") && !path.ends_with("/events")) {
     return absl::NotFoundError(path + " not found");
   }
   Json list = {{"metadata", {{"resourceVersion", std::to_string(events_.size())}}},

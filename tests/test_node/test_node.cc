@@ -63,8 +63,19 @@ absl::Status TestNode::StartUnregistered() {
   ASSIGN_OR_RETURN(const Machine now, ReadMachine(paths().host_root));
   ASSIGN_OR_RETURN(const auto adoption, claims::FindAdoptable(api, paths(), now, kNodeName));
   pods_.emplace(api, clock, kNodeName);
-  daemon_.emplace(settings, daemon::Surroundings{api, *pods_, disk, clock, watchdog, metrics});
+  stall_guard_.emplace(api, *pods_, clock, kNodeName);
+  const auto kubelet_settings = [this] {
+    const std::lock_guard lock(kubelet_settings_mutex_);
+    return kubelet_settings_;
+  };
+  daemon_.emplace(settings, daemon::Surroundings{api, *pods_, *stall_guard_, disk, clock, watchdog,
+                                                 metrics, kubelet_settings});
   return daemon_->Start(now, adoption);
+}
+
+void TestNode::SetKubeletSettings(absl::StatusOr<kubelet::Settings> answer) {
+  const std::lock_guard lock(kubelet_settings_mutex_);
+  kubelet_settings_ = std::move(answer);
 }
 
 void TestNode::Register() {
@@ -75,6 +86,7 @@ void TestNode::Register() {
 void TestNode::Stop() {
   kubelet_.reset();
   daemon_.reset();
+  stall_guard_.reset();
   pods_.reset();
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <mutex>
 #include "driver/daemon/daemon.h"
 #include "tests/fake_runtime/fake_runtime.h"
 #include "tests/support/checks.h"
@@ -91,13 +92,19 @@ class TestNode {
   FakeRuntime runtime;
   daemon::Metrics metrics;
 
+  // What the kubelet says from its next registration on.
+  void SetKubeletSettings(absl::StatusOr<kubelet::Settings> answer);
+
  private:
   std::vector<std::string> Breaches() const;
 
   CpuSet online_;
+  std::mutex kubelet_settings_mutex_;
+  absl::StatusOr<kubelet::Settings> kubelet_settings_ = kubelet::Settings();
   std::map<std::string, std::vector<PreparedDevice>> prepared_;
   std::map<std::string, std::set<std::string>> containers_;  // Claim UIDs, by id.
   std::optional<claims::PodWatch> pods_;
+  std::optional<enforce::StallGuard> stall_guard_;
   std::optional<daemon::Daemon> daemon_;
   std::optional<FakeKubelet> kubelet_;
 };

@@ -79,7 +79,8 @@ std::vector<Check> CheckKubeletSettings(const Findings& found) {
     return {{kName, Result::kSkipped, "needs the daemon's pod"}};
   if (!error.ok()) {
     return {{kName, Result::kWarning,
-             absl::StrFormat("cannot read the kubelet's reservedSystemCPUs and managers: %s%s",
+             absl::StrFormat("cannot read the kubelet's reservedSystemCPUs and managers, so such "
+                             "CPUs can be granted: %s%s",
                              error.message(),
                              absl::IsPermissionDenied(error)
                                  ? "; give the daemon's ClusterRole get on nodes/configz"
@@ -90,10 +91,12 @@ std::vector<Check> CheckKubeletSettings(const Findings& found) {
   const CpuSet grantable =
       settings.reserved_system_cpus - found.report->reserved - found.report->floor;
   if (!grantable.empty()) {
-    checks.push_back({kName, Result::kFailed,
-                      absl::StrFormat("claims can get CPUs %s, which are in the kubelet's "
-                                      "reservedSystemCPUs; add them to reservedCPUs or sharedCPUs",
-                                      grantable.ToString())});
+    checks.push_back(
+        {kName, Result::kFailed,
+         absl::StrFormat("CPUs %s are in the kubelet's reservedSystemCPUs, but are neither floor "
+                         "nor reserved here; recreate any pod that claimed them earlier, or add "
+                         "them to reservedCPUs or sharedCPUs",
+                         grantable.ToString())});
   }
   for (const auto& [key, policy] :
        {std::pair("topologyManagerPolicy", settings.topology_manager_policy),
@@ -155,6 +158,9 @@ Check Advisory(const char* name, const std::string& problem, std::string otherwi
 Check CheckCri(const Findings& found) {
   if (PinningOf(found) == Pinning::kOff) return {"cri", Result::kSkipped, "pinning is off"};
   if (!found.report.ok()) return NeedsDaemon("cri");
+  if (const std::string& hung = found.report->runtime.hung_update; !hung.empty()) {
+    return {"cri", Result::kFailed, hung};
+  }
   const std::string& problem = found.report->cri_problem;
   return Advisory(
       "cri",

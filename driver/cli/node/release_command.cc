@@ -1,14 +1,12 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "driver/base/status.h"
 #include "driver/base/unique_fd.h"
 #include "driver/cli/commands.h"
-#include "driver/enforce/release.h"
-#include "driver/tuning/tuner.h"
+#include "driver/daemon/release.h"
 
 namespace dra_cpu::cli {
 namespace {
@@ -25,7 +23,7 @@ absl::StatusOr<UniqueFd> LockOutDaemon(const std::filesystem::path& path) {
   }
   return absl::FailedPreconditionError(absl::StrFormat(
       "a dra-cpu daemon holds %s and would pin the containers again; upgrade the chart with "
-      "uninstall.releaseCPUs=true, which stops it and runs this command",
+      "uninstall.releaseCPUs=true, which makes it do this instead",
       path.native()));
 }
 
@@ -38,7 +36,7 @@ void PrintReleased(std::ostream& out, Format format, const CpuSet& online,
                    const std::vector<ReleasedContainer>& containers) {
   Json document = {{"cpus", online.ToString()}, {"containers", Json::array()}};
   std::vector<std::vector<std::string>> rows = {
-      {"POD", "CONTAINER", "BEFORE", "AFTER", "MEMORY", "RESULT"}};
+      {"POD", "CONTAINER", "BEFORE", "AFTER", "MEMORY", "LIMIT", "RESULT"}};
   for (const ReleasedContainer& container : containers) {
     const std::string result = ReleaseOutcomeName(container.outcome);
     document["containers"].push_back({{"pod", container.pod.ToString()},
@@ -46,10 +44,11 @@ void PrintReleased(std::ostream& out, Format format, const CpuSet& online,
                                       {"before", container.before.ToString()},
                                       {"after", container.after.ToString()},
                                       {"memoryWidened", container.memory_widened},
+                                      {"limitRestored", container.limit_restored},
                                       {"result", result}});
     rows.push_back({container.pod.ToString(), container.name, container.before.ToString(),
                     container.after.ToString(), container.memory_widened ? "widened" : "-",
-                    result});
+                    container.limit_restored ? "restored" : "-", result});
   }
   Print(out, format, document, [&] {
     if (containers.empty()) {
@@ -64,22 +63,12 @@ void PrintReleased(std::ostream& out, Format format, const CpuSet& online,
 
 absl::Status ReleaseCommand(const Arguments& arguments, std::ostream& out) {
   ASSIGN_OR_RETURN(const UniqueFd lock, LockOutDaemon(arguments.paths.lock()));
-  ASSIGN_OR_RETURN(const Machine machine, ReadMachine(arguments.paths.host_root));
-  Disk disk;
-  const absl::Status untuned = tuning::UndoTuning({disk, arguments.paths}, machine);
-  ASSIGN_OR_RETURN(enforce::Release release,
-                   enforce::ReleaseNode(arguments.paths, machine, OwnPodUid()));
-  release.error.Update(untuned);
+  ASSIGN_OR_RETURN(const enforce::Release release,
+                   daemon::ReleaseEverything({.node_name = NodeName(arguments, {}),
+                                              .pod_uid = OwnPodUid(),
+                                              .paths = arguments.paths}));
   PrintReleased(out, arguments.format, release.cpus, release.containers);
-
-  const auto failed = std::ranges::count(release.containers, ReleasedContainer::Outcome::kFailed,
-                                         &ReleasedContainer::outcome);
-  if (failed == 0) return release.error;
-  return absl::InternalError(
-      absl::StrFormat("%d of %d containers did not get CPUs %s for good%s; see the runtime's log, "
-                      "or restart their pods",
-                      failed, release.containers.size(), release.cpus.ToString(),
-                      release.error.ok() ? "" : " (" + Message(release.error) + ")"));
+  return release.error;
 }
 
 }  // namespace dra_cpu::cli

@@ -27,7 +27,8 @@ absl::StatusOr<daemon::RunOptions> RunOptionsFrom(const Arguments& arguments) {
                    .launcher = self.parent_path() / "dra-cpu-exec",
                    .reschedule = arguments.reschedule},
       .kubeconfig = arguments.kubeconfig.empty() ? config.kubeconfig : arguments.kubeconfig,
-      .bind_address = arguments.bind_address};
+      .bind_address = arguments.bind_address,
+      .release = arguments.release};
   // The kubelet and the runtime are handed paths under this one.
   std::filesystem::path& kubelet_root = options.settings.paths.kubelet_root;
   kubelet_root = std::filesystem::absolute(kubelet_root, error).lexically_normal();

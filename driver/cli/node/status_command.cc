@@ -34,7 +34,7 @@ void CompleteFromDaemon(daemon::Report report, NodeStatus& status) {
 
 absl::Status CompleteFromConfig(const Arguments& arguments, const Config& config,
                                 NodeStatus& status) {
-  const CpuSet claimed = state::HeldCpus(status.ledger);
+  const CpuSet claimed = state::ClaimedCpus(status.machine, config, status.ledger);
   ASSIGN_OR_RETURN(const auto layout, state::MakeLayout(status.machine, config, claimed));
   status.reserved = layout->reserved;
   status.floor = layout->floor;

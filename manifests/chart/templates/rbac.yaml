@@ -39,6 +39,9 @@ rules:
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [get]  # Whether a Job would count the deletion of its pod as a failure.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims, persistentvolumes]
+  verbs: [get]  # Whether a volume ties a pod to its node.
 # An admission policy confines these two to the Pending pods of the daemon's own node.
 - apiGroups: [""]
   resources: [pods/status]

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <exception>
 #include <iostream>
+#include "absl/strings/str_cat.h"
 
 namespace dra_cpu::e2e {
 namespace {
@@ -64,6 +65,18 @@ Cluster::~Cluster() {
 void Cluster::Stop(const std::string& daemon) {
   Defer([this, daemon] { rig().Start(daemon); });
   rig().Stop(daemon);
+}
+
+void Cluster::Reconfigure(const std::string& daemon, const std::string& edit) {
+  const std::string path =
+      daemon == "kubelet" ? "/run/rig/kubelet.yaml" : "/run/rig/containerd.toml";
+  const auto restart_after = [this, daemon](const std::string& script) {
+    rig().Shell(script);
+    rig().Restart(daemon);
+    driver_.AwaitReady();
+  };
+  Defer([=] { restart_after(absl::StrCat("mv ", path, ".kept ", path)); });
+  restart_after(absl::StrCat("sed -i.kept '", edit, "' ", path));
 }
 
 void Cluster::CheckRules(seconds limit) const {

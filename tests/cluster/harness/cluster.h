@@ -46,6 +46,10 @@ class Cluster : public Namespace {
   // Stops one of the rig's daemons. It is started afterwards, unless the test has done so.
   void Stop(const std::string& daemon);
 
+  // Runs "kubelet" or "containerd" with its configuration edited by a sed script, until the test
+  // ends.
+  void Reconfigure(const std::string& daemon, const std::string& edit);
+
   // Runs `undo` afterwards, even if the test fails: to bring a CPU back online, say, or to delete
   // an object outside the namespace. The last one given runs first.
   void Defer(std::function<void()> undo) { undo_.push_back(std::move(undo)); }

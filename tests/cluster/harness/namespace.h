@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driver/base/json.h"
+#include "tests/cluster/harness/node.h"
 #include "tests/cluster/harness/objects.h"
 #include "tests/cluster/harness/rig.h"
 #include "topology/cpu_set.h"
@@ -55,6 +56,11 @@ class Namespace {
 
   // The cpuset in the runtime's stored spec.
   CpuSet StoredCpusOf(const std::string& pod, const std::string& container = "app") const;
+
+  // See QuotaOfContainer.
+  std::string QuotaOf(const std::string& pod, const std::string& folder = ".") const {
+    return QuotaOfContainer(rig_, AwaitContainer(pod, "app"), folder);
+  }
 
   // What `dra-cpu explain` prints on a workstation.
   std::string Explain(const std::string& pod) const;

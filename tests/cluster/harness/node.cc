@@ -142,6 +142,14 @@ done <"$dir/cgroup.procs"
                                 script));
 }
 
+std::string QuotaOfContainer(const Rig& rig, const std::string& id, const std::string& folder) {
+  return ShellAtContainer(rig, id, "cpu=$cpu/" + folder + R"(
+    if [ -e "$cpu"/cpu.max ]; then file=cpu.max; else file=cpu.cfs_quota_us; fi
+    read -r quota _ <"$cpu/$file"
+    [ "$quota" != -1 ] || quota=max
+    printf %s "$quota")");
+}
+
 std::string ShellAtPods(const Rig& rig, const std::string& script) {
   return rig.Shell(kFindCgroups + script);
 }

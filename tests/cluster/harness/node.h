@@ -23,7 +23,11 @@ void Nudge(const Rig& rig, const Json& pod);
 // to its folders for those cgroup controllers.
 std::string ShellAtContainer(const Rig& rig, const std::string& id, const std::string& script);
 
-// The same for the cgroup that holds all pods, with no $pid.
+// A container's CFS quota in microseconds of each 100 ms, or "max". With "..", its pod's.
+std::string QuotaOfContainer(const Rig& rig, const std::string& id,
+                             const std::string& folder = ".");
+
+// ShellAtContainer for the cgroup that holds all pods, with no $pid.
 std::string ShellAtPods(const Rig& rig, const std::string& script);
 
 CpuSet OnlineCpus(const Rig& rig);

@@ -60,21 +60,23 @@ TEST_CASE("An intruder that no repair stops shows in every view, with the true c
   Await("doctor to pass", [&] { return driver.Command({"doctor"}).ok(); });
 }
 
-TEST_CASE("The daemon answers in time beside pods that request 100 CPUs of a pool of one") {
+TEST_CASE("The daemon answers in time on a pool of one CPU that busy pods request all of") {
   Cluster cluster;
-  cluster.Start(PodWith("pinned", {}));
+  const int all = cluster.driver().Capacities().at("cpudevmachine");
+  cluster.Start(PodWith("pinned", {.device_class = kMachineClass, .cpus = all}));
   const CpuSet pool = cluster.Online() - cluster.CpusOf("pinned");
-  const std::string daemon = RunningContainerId(cluster.driver().GetPod(), "dra-cpu");
-  const std::string weight = R"(cat "$cpu"/../cpu.weight 2>/dev/null || cat "$cpu"/../cpu.shares)";
-  CHECK(std::stoi(ShellAtContainer(cluster.rig(), daemon, weight)) >= 1250);
+  REQUIRE(pool.size() == 1);
 
-  // This node cannot admit such a request, so the pod gets its weight by hand.
+  // With the daemon's 100m and the four pods below, that is one CPU. It has no limit, so it takes
+  // whatever it can.
   cluster.Start(
       Pod{.name = "busy",
-          .containers = {{.cpu_request = "100m",
-                          .command = {"sh", "-c", "trap exit TERM; while :; do :; done"}}}});
-  cluster.Inspect("busy", R"(cd "$cpu"/..
-    if [ -e cpu.weight ]; then echo 3906 >cpu.weight; else echo 102400 >cpu.shares; fi)");
+          .containers = {
+              {.cpu_request = "500m",
+               .command = {
+                   "sh", "-c",
+                   "trap exit TERM; for i in $(seq 16); do while :; do :; done & done; wait"}}}});
+
   const auto connections = [&] {
     const Words parts = absl::StrSplit(cluster.driver().Logs(), "connected to");
     return parts.size();

@@ -27,7 +27,7 @@ class Reader {
   std::string ForThisRig(const std::string& text) const {
     return absl::StrReplaceAll(text,
                                {{"registry.example", "localhost"},
-                                {"dra-cpu-0.2.0.tgz", SourcePath("manifests/chart").native()},
+                                {"dra-cpu-0.3.0.tgz", SourcePath("manifests/chart").native()},
                                 {"=1.36.3", absl::StrCat("=1.", minor_, ".1")},
                                 {"k8s.io/v1\n", minor_ < 36 ? "k8s.io/v1beta1\n" : "k8s.io/v1\n"}});
   }

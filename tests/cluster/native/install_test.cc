@@ -17,6 +17,18 @@ TEST_CASE("The chart gives a ready daemon that has no privileges") {
              Catch::Contains(" ro,"));
 }
 
+TEST_CASE("The daemon's pod takes no more CPU from the node than it requests") {
+  Cluster cluster;
+  const Json pod = cluster.driver().GetPod();
+  const std::string weight =
+      ShellAtContainer(cluster.rig(), RunningContainerId(pod, "dra-cpu"),
+                       R"(cd "$cpu"/..; grep -H . cpu.shares 2>/dev/null || grep -H . cpu.weight)");
+  CHECK_THAT(weight, Catch::Equals("cpu.shares:102\n") || Catch::Equals("cpu.weight:4\n"));
+  // From 1.36 the kubelet reads that weight back.
+  const std::string reported = TextAt(pod, "status", "resources", "requests", "cpu");
+  CHECK(reported == (cluster.rig().KubernetesMinor() >= 36 ? "100m" : ""));
+}
+
 TEST_CASE("The daemon's commands need no flags in its pod") {
   Cluster cluster;
   const Json topology = JsonOf(cluster.driver().Command({"topology", "-o", "json"}).Checked());
@@ -61,19 +73,21 @@ TEST_CASE(
   CHECK(cluster.Ledger().empty());
 }
 
-TEST_CASE("Releasing before an uninstall gives running containers all CPUs back") {
+TEST_CASE("Releasing before an uninstall gives running containers all CPUs, and their limits") {
   Cluster cluster;
-  cluster.Start({Pod{.name = "plain"}, PodWith("pinned", {})});
+  Pod pinned = PodWith("pinned", {});
+  pinned.containers[0].cpu_limit = "200m";
+  cluster.Start({Pod{.name = "plain"}, pinned});
+  REQUIRE(Settled(std::string("max"), [&] { return cluster.QuotaOf("pinned", ".."); }) == "max");
   const CpuSet all = cluster.Online();
   const CpuSet held = cluster.CpusOf("pinned");
   REQUIRE(cluster.SettledCpus("plain", all - held) == all - held);
 
-  cluster.driver().UpgradeWithoutWaiting({"uninstall.releaseCPUs=true"});
-  cluster.rig().Kubectl({"wait", "--namespace=kube-system", "--for=condition=Complete",
-                         "--timeout=2m", "jobs", "--all"});
-  CHECK(cluster.driver().GetPod().is_null());
+  cluster.driver().Upgrade({"uninstall.releaseCPUs=true"});
   CHECK(cluster.CpusOf("plain") == all);
   CHECK(cluster.CpusOf("pinned") == all);
+  CHECK(cluster.QuotaOf("pinned") == "20000");
+  CHECK(cluster.QuotaOf("pinned", "..") == "20000");
 
   cluster.driver().Upgrade({});
   CHECK(cluster.SettledCpus("pinned", held) == held);

@@ -77,7 +77,7 @@ TEST_CASE("The migration guide leads there and back, and the old release stays u
         commands, {{"helm install dra-cpu ", "helm upgrade --reset-values dra-cpu "},
                    {"registry.example", "localhost"},
                    {"worker-1", kNodeName},
-                   {"dra-cpu-0.2.0.tgz", SourcePath("manifests/chart").native()},
+                   {"dra-cpu-0.3.0.tgz", SourcePath("manifests/chart").native()},
                    {"$OLD_CHART", SourcePath("tests/cluster/native/former_chart").native()}});
     Rig::Current().Exec({"env", "--chdir", dir.path(), "bash", "-ec", script}).Checked();
   };

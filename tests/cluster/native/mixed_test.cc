@@ -10,16 +10,6 @@ namespace {
 using Catch::Contains;
 using testing::Cpus;
 
-// A container's CFS quota in microseconds of each 100 ms, or "max". With "..", its pod's.
-std::string QuotaOf(const Cluster& cluster, const std::string& pod,
-                    const std::string& folder = ".") {
-  return cluster.Inspect(pod, "cpu=$cpu/" + folder + R"(
-    if [ -e "$cpu"/cpu.max ]; then file=cpu.max; else file=cpu.cfs_quota_us; fi
-    read -r quota _ <"$cpu/$file"
-    [ "$quota" != -1 ] || quota=max
-    printf %s "$quota")");
-}
-
 std::string WeightOf(const Cluster& cluster, const std::string& pod) {
   return cluster.Inspect(pod, R"(cat "$cpu"/cpu.weight 2>/dev/null || cat "$cpu"/cpu.shares)");
 }
@@ -141,9 +131,8 @@ TEST_CASE("An exclusive container has no quota, even after a resize and a kubele
   const auto check = [&](const char* moment) {
     INFO(moment);
     CHECK(cluster.CpusOf("exclusive") == held);
-    CHECK(QuotaOf(cluster, "exclusive") == "max");
-    CHECK(Settled(std::string("max"), [&] { return QuotaOf(cluster, "exclusive", ".."); }) ==
-          "max");
+    CHECK(cluster.QuotaOf("exclusive") == "max");
+    CHECK(Settled(std::string("max"), [&] { return cluster.QuotaOf("exclusive", ".."); }) == "max");
   };
   check("at its start");
 
@@ -167,8 +156,26 @@ TEST_CASE("A pod with a shared container keeps its own quota") {
   pod.containers.push_back(
       {.name = "helper", .claims = Words{}, .cpu_request = "100m", .cpu_limit = "100m"});
   cluster.Start(pod);
-  CHECK(QuotaOf(cluster, "half") == "max");
-  CHECK(QuotaOf(cluster, "half", "..") == "110000");
+  CHECK(cluster.QuotaOf("half") == "max");
+  CHECK(cluster.QuotaOf("half", "..") == "110000");
+}
+
+TEST_CASE("A pod is under its limit again for as long as a debug container runs in it") {
+  Cluster cluster;
+  cluster.Start(PodRequesting("debugged", "1", "1"));
+  const auto pod_quota = [&] { return cluster.QuotaOf("debugged", ".."); };
+  REQUIRE(Settled(std::string("max"), pod_quota) == "max");
+  cluster.Kubectl({"debug", "debugged", "--image=localhost/busybox:test",
+                   "--image-pull-policy=Never", "--profile=baseline", "--container=debugger", "--",
+                   "sh", "-c", "until [ -e /tmp/go ]; do sleep 0.2; done"});
+  CHECK(Settled(std::string("100000"), pod_quota) == "100000");
+  CHECK_THAT(cluster.AwaitEvent("debugged", "CPULimitThrottles"), Contains("pod's limit of 1000m"));
+  Await("the debugger", [&] {
+    return cluster
+        .TryKubectl({"exec", "debugged", "--container=debugger", "--", "touch", "/tmp/go"})
+        .ok();
+  });
+  CHECK(Settled(std::string("max"), pod_quota) == "max");
 }
 
 TEST_CASE("A claim's `shared` overrides the request, and a mixed container keeps its quota") {
@@ -178,14 +185,14 @@ TEST_CASE("A claim's `shared` overrides the request, and a mixed container keeps
   const CpuSet mixed = held | Cpus(cluster.EnvOf("always").at("DRA_SHARED_CPUSET"));
   CHECK(mixed.size() > held.size());
   CHECK(cluster.CpusOf("always") == mixed);
-  CHECK(QuotaOf(cluster, "always") == "100000");
+  CHECK(cluster.QuotaOf("always") == "100000");
   CHECK_THAT(cluster.AwaitEvent("always", "CPULimitThrottles"), Contains("limit of 1000m"));
   CHECK_THAT(cluster.AwaitEvent("always", "CPURequestBelowClaim"),
              Catch::StartsWith("Warning") && Contains("requests 500m"));
 
   ResizeInRuntime(cluster, "always", 1000, 1500);
   CHECK(cluster.CpusOf("always") == mixed);
-  CHECK(Settled(std::string("150000"), [&] { return QuotaOf(cluster, "always"); }) == "150000");
+  CHECK(Settled(std::string("150000"), [&] { return cluster.QuotaOf("always"); }) == "150000");
 
   cluster.Delete({"always"});
   cluster.Start(PodRequesting("never", "1500m", "", R"({"shared": "never"})"));

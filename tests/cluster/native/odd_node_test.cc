@@ -8,23 +8,10 @@ namespace {
 
 using Catch::Contains;
 
-// Runs `daemon` with its configuration file edited by a sed script, until the test ends.
-void Reconfigure(Cluster& cluster, const std::string& daemon, const std::string& file,
-                 const std::string& edit) {
-  const std::string path = "/run/rig/" + file;
-  const auto restart_after = [&cluster, daemon](const std::string& script) {
-    cluster.rig().Shell(script);
-    cluster.rig().Restart(daemon);
-    cluster.driver().AwaitReady();
-  };
-  cluster.Defer([=] { restart_after(absl::StrCat("mv ", path, ".kept ", path)); });
-  restart_after(absl::StrCat("sed -i.kept '", edit, "' ", path));
-}
-
 TEST_CASE("Where the runtime ignores CDI, every view says that the pod is not pinned",
           "[runtime]") {
   Cluster cluster;
-  Reconfigure(cluster, "containerd", "containerd.toml", "s/enable_cdi = true/enable_cdi = false/");
+  cluster.Reconfigure("containerd", "s/enable_cdi = true/enable_cdi = false/");
   cluster.Start(PodWith("pod", {}));
   const std::string actual = cluster.CpusOf("pod").ToString();
   REQUIRE_FALSE(cluster.CpusOf("pod").Intersects(state::HeldCpus(cluster.Ledger())));
@@ -42,22 +29,22 @@ TEST_CASE("Where the runtime ignores CDI, every view says that the pod is not pi
   cluster.Delete({"pod"});
 }
 
-TEST_CASE("doctor names the kubelet's settings that work against the driver") {
+TEST_CASE(
+    "The kubelet's reserved CPU is floor, and doctor names settings that work against the driver") {
   Cluster cluster;
   CHECK_THAT(cluster.driver().Command({"doctor", "-o", "json"}).Checked(),
              Contains("nothing in it works against"));
   const std::string cpu = std::to_string(cluster.Online().back());
-  Reconfigure(
-      cluster, "kubelet", "kubelet.yaml",
-      absl::StrCat(R"($a reservedSystemCPUs: ")", cpu, R"("\ntopologyManagerPolicy: best-effort)"));
-  Output checkup;
-  Await("doctor", [&] {
-    return !(checkup = cluster.driver().Command({"doctor", "-o", "json"})).out.empty();
-  });
-  CHECK(checkup.status == 1);
-  CHECK_THAT(checkup.out,
-             Contains("CPUs " + cpu + ", which are in the kubelet's reservedSystemCPUs") &&
-                 Contains("topologyManagerPolicy is best-effort"));
+  cluster.Reconfigure("kubelet", absl::StrCat(R"($a reservedSystemCPUs: ")", cpu,
+                                              R"("\ntopologyManagerPolicy: best-effort)"));
+  const int rest = cluster.Online().size() - 1;
+  cluster.Start(
+      {PodWith("pinned", {.device_class = kMachineClass, .cpus = rest}), Pod{.name = "plain"}});
+  CHECK(cluster.CpusOf("pinned") == cluster.Online() - testing::Cpus(cpu));
+  CHECK(cluster.SettledCpus("plain", testing::Cpus(cpu)) == testing::Cpus(cpu));
+  CHECK_THAT(cluster.driver().Command({"doctor", "-o", "json"}).Checked(),
+             !Contains("reservedSystemCPUs") && Contains("topologyManagerPolicy is best-effort"));
+  cluster.Delete({"pinned"});
 }
 
 TEST_CASE("Where the kubepods cgroup lacks a CPU, pods start, and that CPU is not offered") {

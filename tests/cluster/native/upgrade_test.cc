@@ -15,7 +15,14 @@ std::string DaemonUid(Cluster& cluster) {
 class RunningPods {
  public:
   explicit RunningPods(Cluster& cluster) : cluster_(cluster) {
-    cluster.Start({Pod{.name = "plain"}, PodWith("pinned", {})});
+    // Each logs a line whenever its cpuset is not what it was.
+    const Words watch = {"sh", "-c", R"(trap exit TERM; while sleep 0.05; do
+        now=$(grep Cpus_allowed_list /proc/1/status); [ "$now" = "$last" ] || echo "$now"; last=$now; done)"};
+    Pod pinned = PodWith("pinned", {});
+    pinned.containers[0].command = watch;
+    pinned.containers[0].cpu_limit = "1";
+    cluster.Start(pinned);
+    cluster.Start(Pod{.name = "plain", .containers = {{.command = watch}}});
     held_ = cluster.CpusOf("pinned");
     ledger_ = *cluster.Ledger().begin()->second;
   }
@@ -24,8 +31,10 @@ class RunningPods {
     INFO(moment);
     const CpuSet pool = cluster_.Online() - held_;
     CHECK(*cluster_.Ledger().at(ledger_.ref.uid) == ledger_);
-    CHECK(cluster_.CpusOf("pinned") == held_);
-    CHECK(cluster_.CpusOf("plain") == pool);
+    CHECK(cluster_.Kubectl({"logs", "pinned"}) == "Cpus_allowed_list:\t" + held_.ToString() + "\n");
+    CHECK(cluster_.Kubectl({"logs", "plain"}) == "Cpus_allowed_list:\t" + pool.ToString() + "\n");
+    CHECK(cluster_.QuotaOf("pinned") == "max");
+    CHECK(cluster_.QuotaOf("pinned", "..") == "max");
 
     // The daemon of the moment must find the folder that the one before has mounted.
     const auto live_file = [&] {
@@ -46,8 +55,8 @@ class RunningPods {
   state::Claim ledger_;
 };
 
-TEST_CASE("The first release is upgraded and rolled back under running pods") {
-  const std::string release = Fetched("first-release");
+TEST_CASE("The last release is upgraded and rolled back under running pods") {
+  const std::string release = Fetched("release-0.2.0");
   Cluster cluster;
   const Rig& rig = cluster.rig();
   Driver& driver = cluster.driver();
@@ -63,23 +72,23 @@ TEST_CASE("The first release is upgraded and rolled back under running pods") {
   driver.AwaitRollout();
   const std::string revision = Dump(
       At(JsonOf(rig.Helm({"status", "dra-cpu", "--namespace=kube-system", "-o=json"})), "version"));
-  REQUIRE(driver.Command({"--version"}).Checked() == "dra-cpu 0.1.0\n");
+  REQUIRE(driver.Command({"--version"}).Checked() == "dra-cpu 0.2.0\n");
   const RunningPods pods(cluster);
 
   helm({"upgrade", "dra-cpu", SourcePath("manifests/chart"), "--reuse-values"});
   driver.AwaitRollout();
-  REQUIRE(driver.Command({"--version"}).Checked() != "dra-cpu 0.1.0\n");
+  REQUIRE(driver.Command({"--version"}).Checked() != "dra-cpu 0.2.0\n");
   pods.CheckAndRestart("after the upgrade");
   cluster.Delete({"plain", "pinned"});
   const RunningPods newer_pods(cluster);
 
   helm({"rollback", "dra-cpu", revision});
   driver.AwaitRollout();
-  REQUIRE(driver.Command({"--version"}).Checked() == "dra-cpu 0.1.0\n");
+  REQUIRE(driver.Command({"--version"}).Checked() == "dra-cpu 0.2.0\n");
   newer_pods.CheckAndRestart("after the rollback");
   cluster.Delete({"plain", "pinned"});
 
-  INFO("with the first release's role");
+  INFO("with the last release's role");
   rig.Kubectl(
       {"annotate", "clusterrole,clusterrolebinding", "dra-cpu", "helm.sh/resource-policy=keep"});
   driver.Upgrade({"rbac.create=false"});
@@ -88,10 +97,7 @@ TEST_CASE("The first release is upgraded and rolled back under running pods") {
   Await("its status",
         [&] { return At(cluster.ClaimOf("old-role"), "status").contains("devices"); });
   CHECK_THAT(driver.Command({"doctor", "-o", "json"}).Checked(),
-             Contains("list and watch on pods") && Contains("get on nodes/configz"));
-  CHECK_THAT(driver.Fetch("/metrics").Checked(),
-             Contains(R"(dra_cpu_api_requests_total{code="403"})") &&
-                 Contains("\ndra_cpu_api_errors_total 0\n"));
+             Contains("list and watch on events"));
 }
 
 TEST_CASE("An upgrade that cannot start leaves the old daemon at work") {

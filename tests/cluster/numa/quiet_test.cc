@@ -146,10 +146,7 @@ TEST_CASE("Quiet claims keep the host off their CPUs, and give everything back")
   CHECK(Settled(all - quiet, new_thread) == all - quiet);
 
   // `release` undoes it under the running pod.
-  cluster.driver().UpgradeWithoutWaiting(kTuning + Words{"uninstall.releaseCPUs=true"});
-  rig.Kubectl({"wait", "--namespace=kube-system", "--for=condition=Complete", "--timeout=4m",
-               "jobs", "--all"},
-              {.timeout = seconds(250)});
+  cluster.driver().Upgrade(kTuning + Words{"uninstall.releaseCPUs=true"});
   CHECK(HostMasks(rig) == host_before);
   CHECK(new_thread() == all);
   CHECK(CpusOfSlice(rig, "late.slice") == all);

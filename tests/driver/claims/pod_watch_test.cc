@@ -1,3 +1,4 @@
+#include "driver/claims/pod_reader.h"
 #include "tests/test_node/test_node.h"
 
 namespace dra_cpu::testing {
@@ -12,6 +13,20 @@ TEST_CASE("The pods count as followed again once a busy server lets the watch go
   REQUIRE(Eventually([&] { return !pods.status().ok(); }));
   api.Put("/api/v1/namespaces/default/pods/new", {{"metadata", {{"name", "new"}}}});
   CHECK(Eventually([&] { return pods.status().ok(); }));
+}
+
+TEST_CASE("A pod's CPU limit is the one that the kubelet gives its cgroup") {
+  const auto [spec, millis] = GENERATE(table<std::string, int>({
+      {R"({"containers": [{"name": "a", "resources": {"limits": {"cpu": 1}}}, {"name": "b"}]})", 0},
+      {R"({"containers": [{"name": "a", "resources": {"limits": {"cpu": 1}}}],
+           "initContainers": [{"name": "b", "resources": {"limits": {"cpu": 3}}}]})",
+       3000},
+      {R"({"containers": [{"name": "a", "resources": {"limits": {"cpu": 1}}}], "overhead": {"cpu": "250m"},
+           "initContainers": [{"name": "b", "restartPolicy": "Always", "resources": {"limits": {"cpu": 3}}}]})",
+       4250},
+      {R"({"containers": [{"name": "a"}], "resources": {"limits": {"cpu": 2}}})", 2000},
+  }));
+  CHECK(claims::ReadPod({{"spec", Json::parse(spec)}}).limit_millis == millis);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "absl/time/time.h"
+#include "driver/claims/allocation.h"
 #include "tests/test_node/test_node.h"
 
 namespace dra_cpu::testing {
@@ -17,7 +18,7 @@ class FullNode : public TestNode {
     return "/api/v1/namespaces/default/pods/" + PodRef(claim).name;
   }
 
-  // Makes the claim's pod at `second`, and waits until the daemon knows it.
+  // Makes the claim's pod at `second`, for a ReplicaSet.
   void MakePod(const std::string& claim, const std::string& controller, int second) {
     const state::ObjectRef ref = PodRef(claim);
     Json pod = {{"status", {{"phase", "Pending"}}}};
@@ -26,11 +27,13 @@ class FullNode : public TestNode {
                        {"uid", ref.uid},
                        {"creationTimestamp", TimeAt(second)}};
     if (!controller.empty()) {
-      pod["metadata"]["ownerReferences"].push_back({{"uid", controller}, {"controller", true}});
+      pod["metadata"]["ownerReferences"].push_back({{"apiVersion", "apps/v1"},
+                                                    {"kind", "ReplicaSet"},
+                                                    {"uid", controller},
+                                                    {"controller", true}});
     }
     api.Put(PathOfPod(claim), pod);
     api.SetDeletionTime(TimeAt(second + 1));
-    REQUIRE(Eventually([&] { return KnowsPod(ref) || IsDeleted(claim); }));
   }
 
   // That pod is scheduled onto the full NUMA node, unless `device` is another.
@@ -45,10 +48,20 @@ class FullNode : public TestNode {
     return api.Count("DELETE " + PathOfPod(claim)) > 0;
   }
 
+  // The nodes of a cluster see each other's Events.
+  void ShareEventsWith(FullNode& other) const {
+    for (const Json& event : api.Objects("/events")) {
+      other.api.Put("/api/v1/namespaces/default/events/" + TextAt(event, "involvedObject", "name"),
+                    event);
+    }
+  }
+
   // Whether the pod goes once `seconds` more have passed.
   bool IsDeletedAfter(const std::string& claim, int seconds) {
     clock.Advance(std::chrono::seconds(seconds));
-    return Eventually([&] { return IsDeleted(claim); }, std::chrono::seconds(3));
+    if (!Eventually([&] { return IsDeleted(claim); }, std::chrono::seconds(3))) return false;
+    ExpectEvent(claim, "CPUsDoubleBooked");
+    return true;
   }
 
  private:
@@ -109,12 +122,66 @@ TEST_CASE("A pod that the scheduler would send to any full node again is replace
   CHECK_FALSE(node.IsDeleted("first"));
   REQUIRE(node.IsDeletedAfter("first", 80));
 
-  // Its replacements have been to other nodes meanwhile.
-  node.Refuse("later", "looping", 600, "cpudevmachine", taken);
-  node.Refuse("witness2", "another", 600);
-  REQUIRE(node.IsDeletedAfter("witness2", 800));
-  CHECK_FALSE(node.IsDeleted("later"));
-  CHECK(node.IsDeletedAfter("later", 100));
+  FullNode next;
+  node.ShareEventsWith(next);
+  next.Refuse("later", "looping", 600, "cpudevmachine", taken);
+  next.Refuse("witness2", "another", 600);
+  REQUIRE(next.IsDeletedAfter("witness2", 800));
+  CHECK_FALSE(next.IsDeleted("later"));
+  CHECK(next.IsDeletedAfter("later", 100));
+}
+
+TEST_CASE("A replacement waits as long on another node as it would on the first") {
+  std::array<FullNode, 3> nodes;
+  nodes[0].Refuse("first", "looping", 0);
+  REQUIRE(nodes[0].IsDeletedAfter("first", 1));
+  nodes[0].ShareEventsWith(nodes[1]);
+  nodes[1].Refuse("second", "looping", 10);
+  REQUIRE(nodes[1].IsDeletedAfter("second", 5));
+  nodes[1].ShareEventsWith(nodes[2]);
+  nodes[2].Refuse("third", "looping", 20);
+  nodes[2].Refuse("witness", "another", 20);
+  REQUIRE(nodes[2].IsDeletedAfter("witness", 10));
+  CHECK_FALSE(nodes[2].IsDeleted("third"));
+  CHECK(nodes[2].IsDeletedAfter("third", 20));
+}
+
+TEST_CASE("A pod whose own claims are in each other's way is not sent round the cluster") {
+  FullNode node;
+  node.MakePod("twice", "looping", 0);
+  Json first = AllocatedClaim("its-other", {{"cpudevsocket001", 8}});
+  first["status"]["reservedFor"] = AllocatedClaim("twice", {})["status"]["reservedFor"];
+  node.Allocate(first);
+  Must(node.Prepare("its-other"));
+  node.Allocate(AllocatedClaim("twice", {{"cpudevnuma002"}}));
+  REQUIRE_FALSE(node.Prepare("twice").ok());
+  node.Refuse("witness", "another", 0);
+  REQUIRE(node.IsDeletedAfter("witness", 100));
+  CHECK_FALSE(node.IsDeleted("twice"));
+}
+
+TEST_CASE(
+    "A grant whose claim is no longer allocated gives way, and its container goes to the pool") {
+  FullNode node;
+  if (GENERATE(false, true)) {
+    node.DeleteClaim("holder");
+  } else {
+    Json deallocated = AllocatedClaim("holder", {});
+    deallocated.erase("status");
+    node.Allocate(deallocated);
+  }
+  CHECK(node.Launch("waiting", {{"cpudevnuma001", 4}}) == Cpus("4-7"));
+  CHECK(node.runtime.CpusOf("holder") == Cpus("0-3,8-15"));
+}
+
+TEST_CASE("A pod stays while it cannot be told whether the claims in its way have ended") {
+  FullNode node;
+  node.api.Forbid("GET " + claims::PathOf(ClaimRef("holder")));
+  node.Refuse("unsure", "one", 0);
+  node.api.Forbid("");
+  node.Refuse("witness", "two", 0);
+  REQUIRE(node.IsDeletedAfter("witness", 3600));
+  CHECK_FALSE(node.IsDeleted("unsure"));
 }
 
 TEST_CASE("Only a refusal that one device's capacity explains is acted on at once") {
@@ -136,13 +203,10 @@ TEST_CASE("Only a refusal that one device's capacity explains is acted on at onc
   CHECK_FALSE(node.IsDeleted("each-fits"));
 }
 
-TEST_CASE("A pod is replaced even if the daemon hears of it only after the refusal") {
+TEST_CASE("A pod is replaced even if the daemon's watch has not shown it") {
   FullNode node;
-  node.Allocate(AllocatedClaim("late", {{"cpudevnuma001"}}));
-  REQUIRE_FALSE(node.Prepare("late").ok());
-  node.Refuse("witness", "another", 0);
-  REQUIRE(node.IsDeletedAfter("witness", 1));
-  node.MakePod("late", "deployment", 0);
+  node.api.MuteWatches(true);
+  node.Refuse("late", "deployment", 0);
   CHECK(node.IsDeletedAfter("late", 1));
 }
 

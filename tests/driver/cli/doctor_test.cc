@@ -93,7 +93,7 @@ TEST_CASE("`doctor` fails what is wrong, and warns of what it cannot tell") {
     findings.report->reserved = {0};
     findings.report->floor = {1};
     CHECK_THAT(ChecksWith(CheckResult::kFailed, findings),
-               Catch::Contains("CPUs 2, which are in the kubelet's reservedSystemCPUs"));
+               Catch::Contains("CPUs 2 are in the kubelet's reservedSystemCPUs"));
     CHECK_THAT(ChecksWith(CheckResult::kWarning, findings),
                Catch::Contains("topologyManagerPolicy") && Catch::Contains("memoryManagerPolicy"));
   }

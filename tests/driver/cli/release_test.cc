@@ -60,6 +60,7 @@ SCENARIO("release gives every container the whole machine back") {
                               {"before", "4-5"},
                               {"after", "0-7"},
                               {"memoryWidened", true},
+                              {"limitRestored", false},
                               {"result", readable_cgroups ? "verified" : "unverified"}});
 
     arguments.format = cli::Format::kTable;

@@ -40,5 +40,26 @@ TEST_CASE("With uncoveredClaims: refuse, a claim whose pod cannot be read waits"
              Catch::Contains("has not seen that pod") && Catch::Contains("waiting can help"));
 }
 
+TEST_CASE("The pods of a claim that is reserved for a PodGroup are found") {
+  const int request = GENERATE(1, 2);
+  TestNode node(kTwoSockets, {.uncovered_claims = UncoveredClaims::kRefuse});
+  const state::ObjectRef ref = PodRef("group");
+  Json pod =
+      R"({"spec": {"resourceClaims": [{"name": "cpus", "resourceClaimName": "group"}]}})"_json;
+  pod["metadata"] = {{"namespace", "default"}, {"name", ref.name}, {"uid", ref.uid}};
+  pod["spec"]["resources"]["requests"]["cpu"] = request;
+  node.api.Put("/api/v1/namespaces/default/pods/" + ref.name, pod);
+  Json claim = AllocatedClaim("group", {{"cpudevmachine", 2}});
+  claim["status"]["reservedFor"][0] = {
+      {"apiGroup", "scheduling.k8s.io"}, {"resource", "podgroups"}, {"uid", "group-uid"}};
+  node.Allocate(claim);
+  if (request == 1) {
+    CHECK_THAT(ErrorOf(node.Prepare("group")), Catch::Contains("requests 1000m"));
+  } else {
+    Must(node.Prepare("group"));
+    CHECK(node.StoredLedger().begin()->second->pods == std::vector{ref});
+  }
+}
+
 }  // namespace
 }  // namespace dra_cpu::testing

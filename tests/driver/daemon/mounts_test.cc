@@ -1,3 +1,4 @@
+#include "driver/claims/pod_reader.h"
 #include "driver/pinning/node_plan.h"
 #include "driver/state/store.h"
 #include "tests/test_node/test_node.h"

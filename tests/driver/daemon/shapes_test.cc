@@ -9,7 +9,7 @@ using Catch::Contains;
 PrepareResult PrepareWithMemory(TestNode& node, const std::string& name, const Json& amounts,
                                 const std::vector<Result>& results = {{"cpudevnuma001"}}) {
   Json claim = AllocatedClaim(name, results);
-  claim["status"]["allocation"]["devices"]["results"][0]["consumedCapacity"].update(amounts);
+  claim["status"]["allocation"]["devices"]["results"][0]["consumedCapacity"].merge_patch(amounts);
   node.Allocate(claim);
   return node.Prepare(name);
 }
@@ -97,6 +97,14 @@ TEST_CASE("A claim of whole cores is told when a core gains a thread, and gets i
   node.ExpectEvent("a", "no longer the whole cores that it asked for");
   node.RemoveContainer("a");
   CHECK(node.clock.AdvanceUntil([&] { return node.CpusOfClaim("a") == Cpus("4-5"); }));
+}
+
+TEST_CASE("A result may spell its capacities without the driver's domain") {
+  TestNode node;
+  Must(PrepareWithMemory(node, "short", {{"cpu", "2"}, {"memory", "1Gi"}},
+                         {{"cpudevnuma001", nullptr}}));
+  CHECK(node.CpusOfClaim("short").size() == 2);
+  CHECK(node.StoredLedger().begin()->second->grants[0].memory.ToString() == "1Gi of memory");
 }
 
 }  // namespace

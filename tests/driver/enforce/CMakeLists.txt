@@ -1,1 +1,1 @@
-dra_cpu_unit_test(enforce_tests dra_cpu_enforce dra_cpu_fake_runtime)
+dra_cpu_unit_test(enforce_tests dra_cpu_test_node)

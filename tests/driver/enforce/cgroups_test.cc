@@ -1,6 +1,5 @@
 #include "driver/enforce/cgroups.h"
 
-#include "driver/enforce/pod_quotas.h"
 #include "tests/support/checks.h"
 #include "tests/support/temp_dir.h"
 
@@ -35,51 +34,33 @@ TEST_CASE("The cgroup of all pods is found from a container, wherever it is") {
   CHECK(Must(enforce::Cgroups(root.path()).ReadKubepodsCpus(container)) == Cpus("2-5"));
 }
 
-TEST_CASE("A pod's weight is raised in either cgroup version, and never lowered") {
-  const auto [file, before, after] = GENERATE(table<std::string, std::string, std::string>({
-      {"pod/cpu.weight", "2\n", "1250\n"},
-      {"pod/cpu.weight", "5000\n", "5000\n"},
-      {"cpu/pod/cpu.shares", "51\n", "32768\n"},
-  }));
-  const TempDir root;
-  const auto path = WriteText(root / ("sys/fs/cgroup/" + file), before);
-  Must(enforce::Cgroups(root.path()).RaisePodWeight("/pod/abc", 32));
-  CHECK(ReadText(path) == after);
-}
-
-TEST_CASE("A pod's quota is lifted once all its containers are exclusive, and not before") {
+TEST_CASE("A pod's quota is read, lifted and put back in either cgroup version") {
   const auto [file, capped, lifted] = GENERATE(table<std::string, std::string, std::string>({
-      {"pod/cpu.max", "200000 100000\n", "max"},
-      {"cpu/pod/cpu.cfs_quota_us", "200000\n", "-1"},
+      {"pod/cpu.max", "200000 100000\n", "max\n"},
+      {"cpu/pod/cpu.cfs_quota_us", "200000\n", "-1\n"},
   }));
   const TempDir root;
   const auto path = WriteText(root / ("sys/fs/cgroup/" + file), capped);
-  const state::PodContainer claiming{.claims = {{"db"}}};
-  const auto pod = std::make_shared<state::Pod>(state::Pod{
-      .containers = {{"init", {.runs_first = true}}, {"app", claiming}, {"sidecar", claiming}}});
   const enforce::Cgroups cgroups(root.path());
-  enforce::PodQuotas quotas(cgroups);
-  const auto quota_with = [&](const std::map<std::string, bool>& exclusive_by_name) {
-    auto plan = std::make_shared<pinning::NodePlan>();
-    for (const auto& [name, exclusive] : exclusive_by_name) {
-      plan->containers.push_back({.container = {.name = name, .cgroups_path = "/pod/" + name},
-                                  .pod = pod,
-                                  .wanted = {.resources = {.unlimited = exclusive}}});
-    }
-    CHECK(quotas.Reconcile(plan, enforce::Trigger::kChange).warnings.empty());
-    return ReadText(path);
-  };
-  CHECK(quota_with({{"app", true}}) == capped);
-  CHECK(quota_with({{"app", true}, {"sidecar", false}}) == capped);
-  CHECK(quota_with({{"init", false}}) == capped);
-  pod->request_millis = 2000;  // The others may then have no limit of their own.
-  CHECK(quota_with({{"init", true}}) == capped);
-  pod->request_millis = 0;
-  if (GENERATE(true, false)) {
-    CHECK_THAT(quota_with({{"app", true}, {"sidecar", true}}), Catch::StartsWith(lifted));
-  } else {
-    CHECK_THAT(quota_with({{"init", true}}), Catch::StartsWith(lifted));
-  }
+  CHECK(Must(cgroups.ReadPodQuota("/pod/app")) == 200000);
+  Must(cgroups.WritePodQuota("/pod/app", 0));
+  CHECK_THAT(ReadText(path), Catch::StartsWith(lifted));
+  CHECK(Must(cgroups.ReadPodQuota("/pod/app")) == 0);
+  Must(cgroups.WritePodQuota("/pod/app", 20000));
+  CHECK_THAT(ReadText(path), Catch::StartsWith("20000\n"));
+}
+
+TEST_CASE("A cgroup is unused only if it shows that it has had no CPU time") {
+  const auto [file, text, unused] = GENERATE(table<std::string, std::string, bool>({
+      {"pod/app/cpu.stat", "usage_usec 0\nuser_usec 0\n", true},
+      {"pod/app/cpu.stat", "usage_usec 901\nuser_usec 0\n", false},
+      {"cpuacct/pod/app/cpuacct.usage", "0\n", true},
+      {"cpuacct/pod/app/cpuacct.usage", "901000\n", false},
+      {"pod/other/cpu.stat", "usage_usec 0\n", false},
+  }));
+  const TempDir root;
+  WriteText(root / ("sys/fs/cgroup/" + file), text);
+  CHECK(enforce::Cgroups(root.path()).HasNeverRun("/pod/app") == unused);
 }
 
 TEST_CASE("A bad cgroup path or file is an error") {

@@ -168,23 +168,21 @@ TEST_CASE("Lcores count from 0 whatever the CPU ids") {
 }
 
 SCENARIO("A pod is warned once about a throttling limit or a low request") {
-  const auto [request, limit, pod_limit, reason] = GENERATE(table<int, int, int, std::string>({
-      {2000, 0, 0, ""},
-      {2500, 0, 0, ""},
-      {2500, 2500, 2500, "CPULimitThrottles"},
-      {2500, 9000, 9000, ""},
-      {2000, 2000, 2000, "CPULimitThrottles"},
-      {2000, 2000, 2500, ""},
-      {2000, 0, 500, ""},
-      {1999, 0, 0, "CPURequestBelowClaim"},
-      {0, 0, 0, "CPURequestBelowClaim"},
+  const auto [request, limit, reason] = GENERATE(table<int, int, std::string>({
+      {2000, 0, ""},
+      {2500, 0, ""},
+      {2500, 2500, "CPULimitThrottles"},
+      {2500, 9000, ""},
+      {2000, 2000, ""},
+      {1999, 0, "CPURequestBelowClaim"},
+      {0, 0, "CPURequestBelowClaim"},
   }));
-  CAPTURE(request, limit, pod_limit);
+  CAPTURE(request, limit);
   PinnedNode node;
   node.Prepare(ClaimOf("db", "4-5"));
   node.Run({.id = "plain", .limit_millis = 100});
   node.Run({.id = "holder",
-            .pod = {.name = "db", .limit_millis = pod_limit},
+            .pod = {.name = "db"},
             .env = {TokenVariable("db")},
             .request_millis = request,
             .limit_millis = limit});
@@ -192,21 +190,6 @@ SCENARIO("A pod is warned once about a throttling limit or a low request") {
   node.RestartDriver();
   CHECK(node.warnings() ==
         (reason.empty() ? std::vector<std::string>() : std::vector{"db: " + reason}));
-}
-
-SCENARIO("An init container is warned if its pod keeps a limit of its own") {
-  const int64_t pod_request = GENERATE(0, 2000);
-  PinnedNode node;
-  node.SetPod({.ref = {"default", "pod", "pod-uid"},
-               .request_millis = pod_request,
-               .containers = {{"init", {.request_millis = 2000, .runs_first = true}},
-                              {"app", {.claims = {{"db"}}}}}});
-  node.Prepare(ClaimOf("db", "4-5"));
-  node.Run({.id = "init",
-            .pod = {.limit_millis = 2000},
-            .env = {TokenVariable("db")},
-            .limit_millis = 2000});
-  CHECK(std::ranges::count(node.warnings(), "pod: CPULimitThrottles") == (pod_request > 0 ? 1 : 0));
 }
 
 SCENARIO("A request beyond what CPU shares can express is not taken for a low one") {

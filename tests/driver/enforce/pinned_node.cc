@@ -89,6 +89,19 @@ void PinnedNode::SetPod(const state::Pod& pod) {
   if (driver_) driver_->tracker.SetPods(pods());
 }
 
+void PinnedNode::RemovePod(const std::string& uid) {
+  {
+    const std::lock_guard lock(mutex_);
+    pods_.erase(uid);
+  }
+  if (driver_) driver_->tracker.SetPods(pods());
+}
+
+std::string PinnedNode::PodCgroup(const std::string& uid, const std::string& file) const {
+  const std::string text = ReadText(paths.host_root / "sys/fs/cgroup/kubepods" / uid / file);
+  return text.substr(0, text.find_first_of(" \n"));
+}
+
 std::shared_ptr<const state::Pods> PinnedNode::pods() const {
   const std::lock_guard lock(mutex_);
   return std::make_shared<const state::Pods>(pods_);
@@ -102,8 +115,11 @@ PinnedNode::Driver::Driver(PinnedNode& node)
     : watchdog(kSystemClock),
       loop(node.clock, watchdog),
       tracker(std::make_shared<const state::Snapshot>(node.snapshot_),
-              pinning::PolicyOf(node.setup.config, "6.12"), [this] { loop.Wake(); }),
-      pinner(node.PinnerOptions(loop), tracker, node.disk, node.clock, watchdog) {
+              pinning::PolicyOf(node.setup.config, "6.12", node.setup.own_pod_uid),
+              [this] { loop.Wake(); }),
+      pods(node.api, node.clock, "node"),
+      stall_guard(node.api, pods, node.clock, "node"),
+      pinner(node.PinnerOptions(loop), tracker, stall_guard, node.disk, node.clock, watchdog) {
   tracker.SetPods(node.pods());
   loop.Start([this] { return tracker.Plan(); }, pinner.enforcers());
 }
@@ -111,7 +127,7 @@ PinnedNode::Driver::Driver(PinnedNode& node)
 enforce::Pinner::Options PinnedNode::PinnerOptions(enforce::Loop& loop) {
   return {.paths = paths,
           .wake = [&loop] { loop.Wake(); },
-          .pods = [this](const std::stop_token&) { return pods(); },
+
           .warn_pod =
               [this](const state::ObjectRef& pod, const pinning::PodWarning& warning) {
                 const std::lock_guard lock(mutex_);

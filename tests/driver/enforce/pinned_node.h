@@ -14,6 +14,7 @@
 #include "tests/support/machines.h"
 #include "tests/support/temp_dir.h"
 #include "tests/support/test_clock.h"
+#include "tests/test_node/fake_api.h"
 
 namespace dra_cpu::testing {
 
@@ -47,6 +48,7 @@ struct NodeSetup {
   Locks locks = Locks::kContainerd;
   absl::StatusCode update_error = absl::StatusCode::kUnknown;
   size_t containers_per_synchronize = 1000;
+  std::string own_pod_uid;  // Only for the plan.
 };
 
 // The loop and the pinner, connected to a fake runtime. The test fails if they broke NRI's rules.
@@ -62,6 +64,7 @@ class PinnedNode {
   void SetMachine(Machine machine);
   void SetOffline(const CpuSet& cpus);
   void SetPod(const state::Pod& pod);
+  void RemovePod(const std::string& uid);
 
   void StopDriver() { driver_.reset(); }
   void StartDriverWithoutWaiting();
@@ -83,6 +86,9 @@ class PinnedNode {
   // A file under /run/dra-cpu, as the container sees it.
   std::string LiveFile(const std::string& id, const std::string& name) const;
 
+  // The first word of a file in a pod's cgroup.
+  std::string PodCgroup(const std::string& uid, const std::string& file) const;
+
   std::vector<std::string> warnings() const;  // Each is "pod: reason".
 
   const NodeSetup setup;
@@ -91,6 +97,7 @@ class PinnedNode {
   TestClock clock;
   HangingDisk disk;
   FakeRuntime runtime;
+  FakeApi api;  // For what shows a graceful stop. The plan has only the pods of SetPod().
 
  private:
   struct Driver {
@@ -100,6 +107,8 @@ class PinnedNode {
     Watchdog watchdog;
     enforce::Loop loop;
     pinning::Tracker tracker;
+    claims::PodWatch pods;
+    enforce::StallGuard stall_guard;
     enforce::Pinner pinner;
   };
 

@@ -68,4 +68,13 @@ SCENARIO("An init container borrows as many CPUs of its automatic claims as it r
   CHECK(node.runtime.CpusOf("app") == Cpus("4-7"));
 }
 
+SCENARIO("The daemon may run on the reserved CPUs as well as on the pool") {
+  PinnedNode node({.config = {.reserved_cpus = {7}}, .own_pod_uid = "daemon-uid"});
+  node.Prepare(ClaimOf("db", "4-5"));
+  node.Run({.id = "daemon", .pod = {.uid = "daemon-uid"}});
+  node.Run({.id = "plain"});
+  CHECK(node.runtime.CpusOf("daemon") == Cpus("0-3,6-7"));
+  CHECK(node.runtime.CpusOf("plain") == Cpus("0-3,6"));
+}
+
 }  // namespace dra_cpu::testing

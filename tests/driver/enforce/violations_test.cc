@@ -46,7 +46,8 @@ SCENARIO("A holder that is not on its CPUs is told the true cause") {
   node.runtime.HangCriUpdates(true);
   std::string cause = cri ? "has not answered its update" : "no runtime answers CRI";
   if (GENERATE(false, true)) {
-    WriteText(node.paths.host_root / "sys/fs/cgroup/kubepods/cpuset.cpus.effective", "0-4\n");
+    WriteText(node.paths.host_root / "sys/fs/cgroup/kubepods/pod-uid/cpuset.cpus.effective",
+              "0-4\n");
     cause = "its pod's cgroup lacks CPUs 5";
   }
   node.PrepareWithoutWaiting(ClaimOf("db", "5"));
