@@ -22,10 +22,20 @@ CpuSet CpusOfSandbox(const Cluster& cluster, const std::string& pod) {
 TEST_CASE("A gVisor pod stays off claimed CPUs, and one with a claim runs on its own") {
   const std::string program = Fetched("runsc");
   Cluster cluster;
-  // The runc shim cannot pass it flags, and these pods need no network.
+  // Debian has no shim for runsc, so a script fits it to runc's. That shim waits for the end of
+  // `start`'s output, and sees a container end only when the process in its own init.pid does.
   const std::string runsc = "/run/rig/files/runsc";
-  cluster.rig().Shell(absl::StrCat(R"(printf '#!/bin/sh\nexec %s --network=none "$@"\n' )", program,
-                                   " >", runsc, "; chmod +x ", runsc));
+  cluster.rig().Shell(absl::StrCat("cat >", runsc, R"( <<'END'
+#!/bin/sh
+case " $* " in
+  *" start "*) exec >/dev/null 2>&1 ;;
+  *" kill "*) kill -KILL `cat init.pid` 2>/dev/null; exit 0 ;;
+esac
+exec )",
+                                   program, R"( --network=none "$@"
+END
+chmod +x )",
+                                   runsc));
   // Its name does not give it away.
   cluster.Reconfigure(
       "containerd",
@@ -49,7 +59,7 @@ TEST_CASE("A gVisor pod stays off claimed CPUs, and one with a claim runs on its
   Pod holder = PodWith("holder", {});
   holder.patch = in_sandbox;
   cluster.Start(holder);
-  const CpuSet held = state::HeldCpus(cluster.Ledger());
+  const CpuSet held = model::HeldCpus(cluster.Ledger());
   CHECK(CpusOfSandbox(cluster, "plain") == all - held);
   CHECK(settled("holder", held) == held);
   Await("doctor to pass", [&] { return cluster.driver().Command({"doctor"}).ok(); });
