@@ -80,9 +80,6 @@ endfunction()
 add_subdirectory(topology)
 add_subdirectory(allocator)
 add_subdirectory(cdi)
-
-# The rest mostly waits for sockets and disks, and its size is memory on every node.
-add_compile_options($<$<CONFIG:Release>:-Os>)
 add_subdirectory(proto)
 add_subdirectory(driver)
 

@@ -1,13 +1,11 @@
 # Each folder uses only those listed before it.
-foreach(folder base config api state slices kubelet claims pinning nri cri enforce tuning cluster daemon cli exec)
+foreach(folder base model config api ledger plan runtime enforce status publish prepare migrate
+    cluster daemon cli exec)
   add_subdirectory(${folder})
 endforeach()
 
 add_executable(dra-cpu main.cc)
 target_link_libraries(dra-cpu PRIVATE dra_cpu_cli)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)  # Debian 12's linker can do this for no other.
-  target_link_options(dra-cpu PRIVATE LINKER:-z,pack-relative-relocs)
-endif()
 set_target_properties(dra-cpu PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS dra-cpu)
 add_dependencies(dra-cpu dra-cpu-exec)  # The daemon hands it to containers.

@@ -49,7 +49,7 @@ httplib::Request ToHttplib(const HttpRequest& request, const Endpoint& endpoint,
 // share a context, be interrupted in a handshake, or tell one failure from another.
 class Channel::Transport final : public httplib::ClientImpl {
  public:
-  Transport(const Settings& settings, std::shared_ptr<SSL_CTX> tls)
+  Transport(const ServerAccess& settings, std::shared_ptr<SSL_CTX> tls)
       : ClientImpl(settings.endpoint.host, settings.endpoint.port),
         settings_(settings),
         tls_(std::move(tls)) {
@@ -155,7 +155,7 @@ class Channel::Transport final : public httplib::ClientImpl {
     return absl::UnavailableError(stream_->problem());
   }
 
-  const Settings& settings_;
+  const ServerAccess& settings_;
   std::shared_ptr<SSL_CTX> tls_;
   Mutex fd_mutex_;
   UniqueFd fd_;  // Only the exchange's own thread changes it, and does so under the lock.
@@ -164,7 +164,7 @@ class Channel::Transport final : public httplib::ClientImpl {
   std::chrono::steady_clock::time_point head_deadline_;
 };
 
-Channel::Channel(const Settings& settings, std::shared_ptr<SSL_CTX> tls)
+Channel::Channel(const ServerAccess& settings, std::shared_ptr<SSL_CTX> tls)
     : transport_(std::make_unique<Transport>(settings, std::move(tls))) {}
 
 Channel::~Channel() = default;

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "driver/api/client.h"
 #include "driver/api/credentials.h"
-#include "driver/api/settings.h"
+#include "driver/api/server_access.h"
 
 namespace dra_cpu::api {
 
@@ -38,7 +38,7 @@ struct HttpReply {
 class Channel {
  public:
   // `settings` must outlive this.
-  Channel(const Settings& settings, std::shared_ptr<SSL_CTX> tls);
+  Channel(const ServerAccess& settings, std::shared_ptr<SSL_CTX> tls);
   ~Channel();
 
   // Returns OK for any complete reply, Aborted if the connection broke before one began, and

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <set>
+#include <utility>
 
 #include "driver/api/query.h"
 #include "driver/base/backoff.h"
@@ -13,11 +14,13 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kPageSize = 250;
+constexpr int kSmallPageSize = 10;  // A parsed pod takes ten times the memory of its text.
 constexpr size_t kMaxPages = 4000;
 constexpr int kListAttempts = 3;
 
-absl::StatusOr<Listing> ReadPages(Reader& client, const std::string& path, const Filter& keep) {
-  const std::string first_page = WithParameter(path, "limit", std::to_string(kPageSize));
+absl::StatusOr<Listing> ReadPages(Reader& client, const std::string& path, const Follower& reader) {
+  const std::string first_page =
+      WithParameter(path, "limit", std::to_string(reader.on_page ? kSmallPageSize : kPageSize));
   Listing listing;
   std::set<std::string> tokens;
   std::string token;
@@ -29,8 +32,9 @@ absl::StatusOr<Listing> ReadPages(Reader& client, const std::string& path, const
     if (!page.contains("items") || !(page["items"].is_array() || page["items"].is_null())) {
       return absl::UnavailableError(absl::StrFormat("the reply to %s is not a list", path));
     }
+    if (reader.on_page) reader.on_page(std::exchange(page["items"], Json()), token.empty());
     for (Json& item : page["items"]) {
-      if (!keep || keep(item)) listing.items.push_back(std::move(item));
+      if (!reader.keep || reader.keep(item)) listing.items.push_back(std::move(item));
     }
     listing.resource_version = TextAt(page, "metadata", "resourceVersion");
     token = TextAt(page, "metadata", "continue");
@@ -61,13 +65,17 @@ absl::Status WatchFrom(std::string& version, Client& client, const std::string& 
   return status;
 }
 
+absl::StatusOr<Listing> ReadAll(Reader& client, const std::string& path, const Follower& reader) {
+  for (int attempt = 1;; ++attempt) {
+    absl::StatusOr<Listing> listing = ReadPages(client, path, reader);
+    if (!absl::IsOutOfRange(listing.status()) || attempt == kListAttempts) return listing;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Listing> List(Reader& client, const std::string& path, const Filter& keep) {
-  for (int attempt = 1;; ++attempt) {
-    absl::StatusOr<Listing> listing = ReadPages(client, path, keep);
-    if (!absl::IsOutOfRange(listing.status()) || attempt == kListAttempts) return listing;
-  }
+  return ReadAll(client, path, {.keep = keep});
 }
 
 void Follow(Client& client, const std::string& path, const Follower& follower, const Clock& clock,
@@ -76,7 +84,7 @@ void Follow(Client& client, const std::string& path, const Follower& follower, c
   std::optional<std::string> version;
   const auto step = [&]() -> absl::Status {
     if (!version) {
-      ASSIGN_OR_RETURN(Listing listing, List(client, path, follower.keep));
+      ASSIGN_OR_RETURN(Listing listing, ReadAll(client, path, follower));
       version = listing.resource_version;
       if (follower.on_list) follower.on_list(std::move(listing.items));
     }

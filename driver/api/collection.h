@@ -30,6 +30,9 @@ struct Follower {
   std::function<void()> on_renewal;   // A watch ended well. The next may reach another server.
   std::function<void()> on_bookmark;  // The watch works, though nothing has changed.
   Filter keep;                        // Optional, for lists and events alike.
+  // For large objects. If set, a list comes here a few items at a time, and `on_list` gets none and
+  // only marks its end. A list that begins again has another `first` page.
+  std::function<void(const Json& items, bool first)> on_page;
 };
 
 // Lists and then watches until stopped, through any outage. Backs off with jitter, honours

@@ -25,8 +25,8 @@ bool IsMissing(const std::filesystem::path& path) {
   return !std::filesystem::exists(path, error) && !error;
 }
 
-absl::StatusOr<Settings> LoadListedKubeconfigs(const std::string& list,
-                                               const std::string& context) {
+absl::StatusOr<ServerAccess> LoadListedKubeconfigs(const std::string& list,
+                                                   const std::string& context) {
   std::vector<std::filesystem::path> paths;
   for (const absl::string_view entry : absl::StrSplit(list, ':', absl::SkipEmpty())) {
     if (!IsMissing(std::string(entry))) paths.emplace_back(std::string(entry));
@@ -35,11 +35,11 @@ absl::StatusOr<Settings> LoadListedKubeconfigs(const std::string& list,
   return LoadKubeconfig(paths, context);
 }
 
-absl::StatusOr<Settings> LoadServiceAccount(const std::string& host,
-                                            const std::filesystem::path& folder) {
+absl::StatusOr<ServerAccess> LoadServiceAccount(const std::string& host,
+                                                const std::filesystem::path& folder) {
   const std::string port = Variable("KUBERNETES_SERVICE_PORT");
-  Settings settings = {.authority = {.file = folder / "ca.crt"},
-                       .token = {.file = folder / "token"}};
+  ServerAccess settings = {.authority = {.file = folder / "ca.crt"},
+                           .token = {.file = folder / "token"}};
   ASSIGN_OR_RETURN(settings.endpoint,
                    Within("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT",
                           ParseEndpoint(JoinHostPort(host, port.empty() ? "443" : port))));
@@ -48,7 +48,7 @@ absl::StatusOr<Settings> LoadServiceAccount(const std::string& host,
   return settings;
 }
 
-absl::StatusOr<Settings> FindSettings(const ConnectOptions& options) {
+absl::StatusOr<ServerAccess> FindServer(const ConnectOptions& options) {
   if (!options.kubeconfig.empty()) return LoadKubeconfig({options.kubeconfig}, options.context);
   if (const std::string list = Variable("KUBECONFIG"); !list.empty()) {
     return LoadListedKubeconfigs(list, options.context);
@@ -71,7 +71,7 @@ absl::StatusOr<Settings> FindSettings(const ConnectOptions& options) {
 }  // namespace
 
 absl::StatusOr<Connection> Connect(const ConnectOptions& options) {
-  ASSIGN_OR_RETURN(Settings settings, FindSettings(options));
+  ASSIGN_OR_RETURN(ServerAccess settings, FindServer(options));
   Connection connection = {.default_namespace = settings.default_namespace.empty()
                                                     ? "default"
                                                     : settings.default_namespace};
@@ -85,7 +85,7 @@ absl::StatusOr<std::unique_ptr<Client>> ConnectFromPod(const ConnectOptions& opt
   if (host.empty() || IsMissing(options.service_account_dir / "token")) {
     return absl::FailedPreconditionError("this does not run in a pod with a service account");
   }
-  ASSIGN_OR_RETURN(Settings settings, LoadServiceAccount(host, options.service_account_dir));
+  ASSIGN_OR_RETURN(ServerAccess settings, LoadServiceAccount(host, options.service_account_dir));
   if (kubelet)
     settings = {.endpoint = *kubelet, .skip_verification = true, .token = settings.token};
   return MakeHttpClient(std::move(settings), options);

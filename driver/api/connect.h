@@ -21,7 +21,7 @@ struct ConnectOptions {
   std::string context;  // Empty: the kubeconfig's current one.
 
   // Told of every finished request and watch, with its HTTP status or 0 for no reply.
-  std::function<void(std::string_view path, int http_status)> observe;
+  std::function<void(int http_status)> observe;
 
   // How long a reply may take to begin. A whole call, other than a watch, gets twice as long.
   std::chrono::milliseconds timeout = std::chrono::seconds(15);

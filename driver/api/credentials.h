@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "driver/api/exec_plugin.h"
-#include "driver/api/settings.h"
+#include "driver/api/server_access.h"
 #include "driver/api/tls.h"
 #include "driver/base/clock.h"
 #include "driver/base/mutex.h"
@@ -27,7 +27,8 @@ struct Identity {
 class Credentials {
  public:
   // Both must outlive this.
-  Credentials(const Settings& settings, const Clock& clock) : settings_(settings), clock_(clock) {}
+  Credentials(const ServerAccess& settings, const Clock& clock)
+      : settings_(settings), clock_(clock) {}
 
   absl::StatusOr<Identity> Current(const std::stop_token& stop);
 
@@ -37,7 +38,7 @@ class Credentials {
  private:
   absl::Status Reload(const std::stop_token& stop) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const Settings& settings_;
+  const ServerAccess& settings_;
   const Clock& clock_;
   Mutex mutex_;
   std::optional<Identity> identity_ ABSL_GUARDED_BY(mutex_);

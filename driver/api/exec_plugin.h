@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "driver/api/settings.h"
+#include "driver/api/server_access.h"
 
 namespace dra_cpu::api {
 

@@ -46,7 +46,7 @@ absl::Status DeliverEvent(std::string_view line, const Client::EventHandler& han
 
 class HttpClient final : public Client {
  public:
-  HttpClient(Settings settings, const ConnectOptions& options)
+  HttpClient(ServerAccess settings, const ConnectOptions& options)
       : settings_(std::move(settings)),
         timeout_(options.timeout),
         observe_(options.observe),
@@ -102,7 +102,7 @@ class HttpClient final : public Client {
     HttpReply reply;
     const absl::Status status = Perform(request, reply, either.get_token());
     if (stop.stop_requested() && reply.status == 0) return absl::OkStatus();
-    if (observe_) observe_(request.path, reply.status);
+    if (observe_) observe_(reply.status);
     if (stop.stop_requested()) return absl::OkStatus();
     RETURN_IF_ERROR(event_error);
     RETURN_IF_ERROR(status);
@@ -121,7 +121,7 @@ class HttpClient final : public Client {
     request.max_bytes = kMaxReplyBytes;
     HttpReply reply;
     const absl::Status status = Perform(request, reply, shutdown_.get_token());
-    if (observe_) observe_(request.path, reply.status);
+    if (observe_) observe_(reply.status);
     RETURN_IF_ERROR(status);
     return reply;
   }
@@ -200,9 +200,9 @@ class HttpClient final : public Client {
         absl::StrFormat("API server %s: %s", settings_.endpoint.ToString(), problem));
   }
 
-  const Settings settings_;
+  const ServerAccess settings_;
   const std::chrono::milliseconds timeout_;
-  const std::function<void(std::string_view, int)> observe_;
+  const std::function<void(int)> observe_;
   Credentials credentials_;
   std::stop_source shutdown_;
   Mutex mutex_;
@@ -211,7 +211,7 @@ class HttpClient final : public Client {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Client>> MakeHttpClient(Settings settings,
+absl::StatusOr<std::unique_ptr<Client>> MakeHttpClient(ServerAccess settings,
                                                        const ConnectOptions& options) {
   auto client = std::make_unique<HttpClient>(std::move(settings), options);
   RETURN_IF_ERROR(client->CheckCredentials());

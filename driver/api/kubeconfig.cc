@@ -42,7 +42,7 @@ Material ReadPem(const Section& parent, const std::string& key) {
   return {.file = parent[key].Path()};
 }
 
-absl::Status ReadCluster(const Section& cluster, Settings& settings) {
+absl::Status ReadCluster(const Section& cluster, ServerAccess& settings) {
   if (const Section proxy = cluster["proxy-url"]; !proxy.empty()) {
     return proxy.Error("proxy-url is not supported; run kubectl proxy and use its address");
   }
@@ -61,7 +61,7 @@ absl::Status ReadCluster(const Section& cluster, Settings& settings) {
   return cluster.status();
 }
 
-absl::StatusOr<Json> DescribeCluster(const Section& cluster, const Settings& settings) {
+absl::StatusOr<Json> DescribeCluster(const Section& cluster, const ServerAccess& settings) {
   Json info = {{"server", cluster["server"].Text()}};
   if (!settings.tls_server_name.empty()) info["tls-server-name"] = settings.tls_server_name;
   if (settings.skip_verification) info["insecure-skip-tls-verify"] = true;
@@ -101,7 +101,7 @@ absl::StatusOr<ExecPlugin> ReadExec(const Section& exec) {
   return plugin;
 }
 
-absl::Status ReadUser(const Section& user, const Section& cluster, Settings& settings) {
+absl::Status ReadUser(const Section& user, const Section& cluster, ServerAccess& settings) {
   for (const char* key :
        {"auth-provider", "username", "password", "as", "as-uid", "as-groups", "as-user-extra"}) {
     if (user[key].empty()) continue;
@@ -128,8 +128,8 @@ absl::Status ReadUser(const Section& user, const Section& cluster, Settings& set
 
 }  // namespace
 
-absl::StatusOr<Settings> LoadKubeconfig(const std::vector<std::filesystem::path>& paths,
-                                        const std::string& context) {
+absl::StatusOr<ServerAccess> LoadKubeconfig(const std::vector<std::filesystem::path>& paths,
+                                            const std::string& context) {
   if (paths.empty()) return Invalid("no kubeconfig was given");
   std::vector<Section> files;
   for (const std::filesystem::path& path : paths) {
@@ -137,7 +137,7 @@ absl::StatusOr<Settings> LoadKubeconfig(const std::vector<std::filesystem::path>
     files.push_back(file);
   }
   ASSIGN_OR_RETURN(const Section chosen, FindContext(files, context));
-  Settings settings = {.default_namespace = chosen["namespace"].Text()};
+  ServerAccess settings = {.default_namespace = chosen["namespace"].Text()};
   ASSIGN_OR_RETURN(const Section cluster,
                    FindEntry(files, "cluster", chosen["cluster"].Text(), chosen["cluster"]));
   RETURN_IF_ERROR(ReadCluster(cluster, settings));

@@ -72,7 +72,7 @@ absl::Status ErrorFrom(std::string complaint) {
 
 absl::StatusOr<Json> Kubectl::Get(std::string path) {
   ASSIGN_OR_RETURN(const std::string output, Run(ArgumentsToGet(path)));
-  return Within("kubectl's output", ParseJson(output));
+  return Within("kubectl's output", ParseAndPruneJson(output));
 }
 
 // kubectl has no command that prints it. Without a context, as in a pod, this one fails.

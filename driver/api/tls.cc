@@ -41,7 +41,7 @@ absl::StatusOr<std::vector<Certificate>> ParseCertificates(const std::string& pe
                  what);
 }
 
-absl::Status VerifyServer(SSL_CTX* context, const Settings& settings,
+absl::Status VerifyServer(SSL_CTX* context, const ServerAccess& settings,
                           const std::string& authority) {
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   X509_VERIFY_PARAM* rules = SSL_CTX_get0_param(context);
@@ -68,7 +68,7 @@ absl::Status VerifyServer(SSL_CTX* context, const Settings& settings,
   return absl::OkStatus();
 }
 
-absl::Status IdentifyClient(SSL_CTX* context, const Settings& settings,
+absl::Status IdentifyClient(SSL_CTX* context, const ServerAccess& settings,
                             const TlsMaterial& material) {
   const std::string what = Describe("the client certificate", settings.certificate);
   ASSIGN_OR_RETURN(const std::vector<Certificate> chain,
@@ -93,7 +93,7 @@ absl::Status IdentifyClient(SSL_CTX* context, const Settings& settings,
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<SSL_CTX>> MakeTlsContext(const Settings& settings,
+absl::StatusOr<std::shared_ptr<SSL_CTX>> MakeTlsContext(const ServerAccess& settings,
                                                         const TlsMaterial& material) {
   std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   if (!context) return absl::InternalError("cannot start OpenSSL: " + TakeTlsError());

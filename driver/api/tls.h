@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "driver/api/settings.h"
+#include "driver/api/server_access.h"
 
 namespace dra_cpu::api {
 
@@ -21,7 +21,7 @@ struct TlsMaterial {
 
 // A context that trusts only `material.authority`, or the system's roots if there is none, and
 // takes the server's name only from subject alternative names.
-absl::StatusOr<std::shared_ptr<SSL_CTX>> MakeTlsContext(const Settings& settings,
+absl::StatusOr<std::shared_ptr<SSL_CTX>> MakeTlsContext(const ServerAccess& settings,
                                                         const TlsMaterial& material);
 
 // Empties this thread's OpenSSL error queue, and returns its first reason.

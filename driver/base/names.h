@@ -17,9 +17,4 @@ inline constexpr char kClaimVariablePrefix[] = "DRA_CPUSET_";
 // Followed by anything, this variable holds a token that only CDI can have injected.
 inline constexpr char kTokenVariablePrefix[] = "DRA_CPU_TOKEN_";
 
-// The reasons of the Warnings that say why a holder does not have its CPUs to itself.
-inline constexpr char kCpusNotExclusive[] = "CPUsNotExclusive";
-inline constexpr char kCpusNotPinned[] = "CPUsNotPinned";
-inline constexpr char kCpuLimitThrottles[] = "CPULimitThrottles";
-
 }  // namespace dra_cpu

@@ -20,10 +20,11 @@ bool WaitsInKernel(pid_t thread) {
 
 }  // namespace
 
-Watchdog::Scope::Scope(Watchdog& watchdog, std::string_view task) : watchdog_(watchdog) {
+Watchdog::Scope::Scope(Watchdog& watchdog, std::string_view task, Fails fails)
+    : watchdog_(watchdog) {
   const MutexLock lock(watchdog_.mutex_);
-  work_ =
-      watchdog_.running_.insert(watchdog_.running_.end(), {task, watchdog_.clock_.Now(), gettid()});
+  work_ = watchdog_.running_.insert(watchdog_.running_.end(),
+                                    {task, fails, watchdog_.clock_.Now(), gettid()});
 }
 
 Watchdog::Scope::~Scope() {
@@ -32,34 +33,32 @@ Watchdog::Scope::~Scope() {
 }
 
 absl::Status Watchdog::Progress(std::string_view task) const {
-  for (const Work& work : Hung()) {
-    if (task.empty() || work.task == task) return Describe(work);
-  }
-  return absl::OkStatus();
+  return FirstHang([&](const Work& work) { return task.empty() || work.task == task; });
 }
 
 absl::Status Watchdog::Liveness() const {
-  const std::vector<Work> hung = Hung();
-  if (hung.empty() || std::ranges::any_of(hung, WaitsInKernel, &Work::thread)) {
-    return absl::OkStatus();
+  return FirstHang([](const Work& work) {
+    return work.fails == Fails::kLiveness && !WaitsInKernel(work.thread);
+  });
+}
+
+absl::Status Watchdog::FirstHang(const std::function<bool(const Work&)>& counts) const {
+  const Time now = clock_.Now();
+  std::list<Work> running;
+  {
+    const MutexLock lock(mutex_);
+    running = running_;
   }
-  return Describe(hung.front());
-}
-
-std::vector<Watchdog::Work> Watchdog::Hung() const {
-  const Time limit = clock_.Now() - kHungAfter;
-  std::vector<Work> hung;
-  const MutexLock lock(mutex_);
-  std::ranges::copy_if(running_, std::back_inserter(hung),
-                       [&](const Work& work) { return work.since <= limit; });
-  return hung;
-}
-
-absl::Status Watchdog::Describe(const Work& work) const {
-  return absl::UnavailableError(absl::StrFormat(
-      "%s has hung for %d s; %s", work.task, (clock_.Now() - work.since) / std::chrono::seconds(1),
-      WaitsInKernel(work.thread) ? "it waits inside the kernel, so check the node's disks and dmesg"
-                                 : "if that lasts, the liveness probe restarts the daemon"));
+  for (const Work& work : running) {
+    if (now - work.since < kHungAfter || !counts(work)) continue;
+    return absl::UnavailableError(absl::StrFormat(
+        "%s has hung for %d s; %s", work.task, (now - work.since) / std::chrono::seconds(1),
+        WaitsInKernel(work.thread)
+            ? "it waits inside the kernel, so check the node's disks and dmesg"
+        : work.fails == Fails::kLiveness ? "if that lasts, the liveness probe restarts the daemon"
+                                         : "if that lasts, restart the daemon"));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace dra_cpu

@@ -1,1 +1,1 @@
-dra_cpu_library(dra_cpu_cluster dra_cpu_api_reader dra_cpu_state_terms)
+dra_cpu_library(dra_cpu_cluster dra_cpu_api_reader dra_cpu_model)

@@ -7,7 +7,7 @@
 #include "driver/base/names.h"
 #include "driver/base/quantity.h"
 #include "driver/base/status.h"
-#include "driver/state/qualified_name.h"
+#include "driver/model/qualified_name.h"
 #include "topology/cpu_set.h"
 
 namespace dra_cpu::cluster {
@@ -25,8 +25,8 @@ struct PoolDevice {
   int64_t capacity = 0;
   int64_t allocated = 0;
   int64_t unprepared = 0;  // Of those.
-  state::Memory memory;
-  state::Memory allocated_memory;
+  model::Memory memory;
+  model::Memory allocated_memory;
 };
 
 struct PublishedPool {
@@ -54,7 +54,7 @@ bool IsCpuLevel(const std::string& level) {
 
 // A name in the driver's own domain may be published with or without it.
 const Json& DomainMember(const Json& map, const std::string& name) {
-  return state::QualifiedMember(map, absl::StrFormat("%s/%s", kDriverName, name));
+  return model::QualifiedMember(map, absl::StrFormat("%s/%s", kDriverName, name));
 }
 
 CpuSet MaskOfDevice(const Json& attributes) {
@@ -87,7 +87,7 @@ PoolDevice ReadPoolDevice(const Json& device) {
           .cpus = MaskOfDevice(attributes),
           .total = std::clamp<int64_t>(total, 0, kMostCpusBelieved),
           .capacity = capacity,
-          .memory = state::Memory::Read(amounts)};
+          .memory = model::Memory::Read(amounts)};
 }
 
 std::map<std::string, PublishedPool> ReadPools(const std::vector<Json>& slices) {
@@ -131,7 +131,7 @@ void ChargeClaim(const Json& claim, std::map<std::string, PublishedPool>& pools)
     const CpuSet cpus =
         CpuSet::Parse(TextAt(PreparedData(claim, result), "cpus")).value_or(CpuSet());
     device.allocated += count;
-    device.allocated_memory += state::Memory::Read(At(result, "consumedCapacity"));
+    device.allocated_memory += model::Memory::Read(At(result, "consumedCapacity"));
     if (cpus.empty() || device.cpus.empty()) device.unprepared += count;
     pool->second.prepared |= cpus;
   }

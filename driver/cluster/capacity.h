@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "driver/api/client.h"
 #include "driver/base/json.h"
-#include "driver/state/memory.h"
+#include "driver/model/memory.h"
 
 namespace dra_cpu::cluster {
 
@@ -39,8 +39,8 @@ struct NumaRoom {
   int64_t total = 0;
   int64_t free = 0;  // Of claims at any level, as far as their statuses tell.
   int64_t largest = 0;
-  state::Memory memory;
-  state::Memory free_memory;
+  model::Memory memory;
+  model::Memory free_memory;
 };
 
 struct NodeRoom {

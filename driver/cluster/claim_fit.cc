@@ -6,9 +6,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "driver/base/names.h"
-#include "driver/state/advice.h"
-#include "driver/state/device_name.h"
-#include "driver/state/qualified_name.h"
+
+#include "driver/model/device_name.h"
+#include "driver/model/qualified_name.h"
 
 namespace dra_cpu::cluster {
 namespace {
@@ -19,7 +19,7 @@ struct Demand {
   int64_t devices = 1;
   int64_t cpus_each = 1;
   std::string foreign_capacity;  // A capacity that it names and CPU devices lack.
-  state::Memory memory;
+  model::Memory memory;
 };
 
 struct BestNode {
@@ -45,10 +45,10 @@ std::vector<Demand> DemandsOf(const Json& request) {
         .devices = std::clamp<int64_t>(IntegerAt(way, "count").value_or(1), 1, 1 << 20),
         .cpus_each = std::max<int64_t>(WholeCpus(At(capacities, kCpuCapacity)).value_or(1), 1)};
     if (IsTrueAt(way, "adminAccess")) demand.cpus_each = 0;
-    demand.memory = state::Memory::Read(capacities);
+    demand.memory = model::Memory::Read(capacities);
     for (const auto& capacity : capacities.items()) {
       const bool is_memory =
-          std::ranges::count(state::kMemoryKinds, capacity.key(), &state::MemoryKind::capacity) > 0;
+          std::ranges::count(model::kMemoryKinds, capacity.key(), &model::MemoryKind::capacity) > 0;
       if (capacity.key() != kCpuCapacity && !is_memory) demand.foreign_capacity = capacity.key();
     }
     demands.push_back(std::move(demand));
@@ -98,7 +98,7 @@ std::optional<Obstacle> MemoryObstacleTo(const Demand& demand, const std::vector
                                          const std::string& scope) {
   if (demand.memory.empty()) return std::nullopt;
   bool fits_when_idle = false;
-  state::Memory most;
+  model::Memory most;
   for (const NodeRoom& node : nodes) {
     for (const NumaRoom& room : node.numa_nodes) {
       if (room.largest >= demand.cpus_each && (demand.memory - room.free_memory).empty())
@@ -115,9 +115,8 @@ std::optional<Obstacle> MemoryObstacleTo(const Demand& demand, const std::vector
                     "wait for other claims to end, or ask for less; see dra-cpu nodes --by numa",
                     true};
   }
-  return Obstacle{
-      absl::StrFormat("%s, and the most that any has is %s", wanted, most.ToString()),
-      absl::StrFormat("%sask for less, or add huge pages to a node", state::kWaitingWillNotHelp)};
+  return Obstacle{absl::StrFormat("%s, and the most that any has is %s", wanted, most.ToString()),
+                  "waiting will not help: ask for less, or add huge pages to a node"};
 }
 
 std::optional<Obstacle> ObstacleTo(const Demand& demand, const std::vector<Json>& classes,
@@ -155,7 +154,7 @@ std::optional<Obstacle> ObstacleTo(const Demand& demand, const std::vector<Json>
   if (biggest.cpus < demand.cpus_each) {
     return Obstacle{
         absl::StrFormat("%s, and the largest has %d (on %s)", wanted, biggest.cpus, biggest.name),
-        absl::StrFormat("%sask for fewer CPUs%s", state::kWaitingWillNotHelp,
+        absl::StrFormat("waiting will not help: ask for fewer CPUs%s",
                         or_wider(&DeviceRoom::total))};
   }
   const BestNode freest = BestNodeFor(demand, nodes, &DeviceRoom::largest);
@@ -188,11 +187,11 @@ bool IsCharged(const Json& claim) {
 
 bool StandsForCpus(const Json& result) {
   return TextAt(result, "driver") == kDriverName &&
-         !state::IsBudgetDevice(TextAt(result, "device")) && !IsTrueAt(result, "adminAccess");
+         !model::IsBudgetDevice(TextAt(result, "device")) && !IsTrueAt(result, "adminAccess");
 }
 
 int64_t CpusOfResult(const Json& result) {
-  return WholeCpus(state::QualifiedMember(At(result, "consumedCapacity"), kCpuCapacity))
+  return WholeCpus(model::QualifiedMember(At(result, "consumedCapacity"), kCpuCapacity))
       .value_or(1);
 }
 

@@ -9,7 +9,7 @@
 #include "driver/cluster/claim_fit.h"
 #include "driver/cluster/driver_presence.h"
 #include "driver/cluster/observed.h"
-#include "driver/state/advice.h"
+#include "driver/model/finding.h"
 
 namespace dra_cpu::cluster {
 namespace {
@@ -34,6 +34,7 @@ EventsByReason LatestEvents(const std::vector<Json>& events) {
 // The reasons of the driver's own Events start with "CPU".
 bool IsNotable(const Json& event) {
   const std::string reason = TextAt(event, "reason");
+  if (reason == NameOf(model::Reason::kRefused)) return false;  // It is shown as the problem.
   return reason.starts_with("CPU") || reason == "FailedResourceClaimCreation" ||
          TextAt(event, "involvedObject", "kind") == "ResourceClaim";
 }
@@ -78,7 +79,7 @@ Json AllocatedCpus(const PodFacts& facts) {
       for (const char* key : {"cpus", "mask", "numaNodes", "idleSiblings"}) {
         if (!TextAt(data, key).empty()) allocation[key] = At(data, key);
       }
-      const state::Memory memory = state::Memory::Read(At(result, "consumedCapacity"));
+      const model::Memory memory = model::Memory::Read(At(result, "consumedCapacity"));
       if (!memory.empty()) allocation["memory"] = memory.ToJson();
       allocations.push_back(std::move(allocation));
     }
@@ -160,12 +161,14 @@ std::vector<Obstacle> ObstaclesToScheduling(const PodFacts& facts) {
            "constraints"}};
 }
 
-Obstacle FailedPrepare(const std::string& message, const std::string& node) {
-  for (const char* marker : {state::kWaitingCanHelp, state::kWaitingWillNotHelp}) {
-    const size_t advice = message.rfind(marker);
-    if (advice == std::string::npos) continue;
-    const std::string cause = message.substr(0, advice);
-    return {cause.substr(0, cause.find_last_not_of(" ;,.:") + 1), message.substr(advice)};
+// The kubelet's message may be about another driver's claim. If it is ours, our own Event has it.
+Obstacle FailedPrepare(const std::string& message, const EventsByReason& events,
+                       const std::string& node) {
+  const auto refusal = events.find(std::string(NameOf(model::Reason::kRefused)));
+  if (refusal != events.end() &&
+      message.find(TextAt(refusal->second, "message")) != std::string::npos) {
+    const Json& halves = At(refusal->second, "metadata", "annotations");
+    return {TextAt(halves, model::kCauseAnnotation), TextAt(halves, model::kFixAnnotation)};
   }
   return {message, "if that is about dra.cpu, run dra-cpu doctor on node " + node};
 }
@@ -189,7 +192,8 @@ std::vector<Obstacle> ObstaclesToStarting(const Json& pod, const EventsByReason&
   const bool prepared = TextAt(PodCondition(pod, "PodReadyToStartContainers"), "status") == "True";
   if (const auto failure = events.find("FailedPrepareDynamicResources");
       failure != events.end() && !prepared) {
-    return {FailedPrepare(TextAt(failure->second, "message"), TextAt(pod, "spec", "nodeName"))};
+    return {
+        FailedPrepare(TextAt(failure->second, "message"), events, TextAt(pod, "spec", "nodeName"))};
   }
   return WaitingContainers(pod);
 }

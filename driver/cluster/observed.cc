@@ -1,7 +1,6 @@
 #include "driver/cluster/observed.h"
 
 #include <map>
-#include <set>
 
 #include "driver/base/names.h"
 
@@ -18,13 +17,6 @@ std::vector<Json> StatusData(const PodFacts& facts) {
   return data;
 }
 
-// The daemon puts its advice, if it has any, after the last semicolon.
-Obstacle ObstacleOf(const std::string& message, const std::string& node) {
-  const size_t advice = message.rfind("; ");
-  if (advice == std::string::npos) return {message, "run dra-cpu doctor on node " + node};
-  return {message.substr(0, advice), message.substr(advice + 2)};
-}
-
 }  // namespace
 
 Observed ObservedOfPod(const PodFacts& facts) {
@@ -32,13 +24,15 @@ Observed ObservedOfPod(const PodFacts& facts) {
   Observed observed;
   // Every entry of every claim repeats the containers that hold it.
   std::map<std::string, Json> containers;
-  std::set<std::string> problems;
+  std::map<std::string, std::string> fixes;  // By cause.
   for (const Json& data : StatusData(facts)) {
     for (const Json& container : At(data, "containers")) {
       if (TextAt(container, "pod") == pod) containers[TextAt(container, "name")] = container;
     }
     for (const Json& problem : At(data, "problems")) {
-      if (TextAt(problem, "pod") == pod) problems.insert(TextAt(problem, "message"));
+      if (TextAt(problem, "pod") != pod) continue;
+      fixes[TextAt(problem, problem.contains("cause") ? "cause" : "message")] =
+          TextAt(problem, "fix");
     }
     if (At(data, "incomplete") == true) observed.gap = "a claim's status has no room for them all";
     if (!TextAt(data, "unknown").empty()) observed.gap = TextAt(data, "unknown");
@@ -47,9 +41,10 @@ Observed ObservedOfPod(const PodFacts& facts) {
     container.erase("pod");
     observed.containers.push_back(container);
   }
-  for (const std::string& message : problems) {
-    observed.obstacles.push_back(ObstacleOf(message, TextAt(facts.pod, "spec", "nodeName")));
-  }
+  const std::string see_doctor =
+      "run dra-cpu doctor on node " + TextAt(facts.pod, "spec", "nodeName");
+  for (const auto& [cause, fix] : fixes)
+    observed.obstacles.push_back({cause, fix.empty() ? see_doctor : fix});
   return observed;
 }
 

@@ -1,7 +1,7 @@
 #include "driver/config/config.h"
 
 #include <algorithm>
-#include <array>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -34,30 +34,6 @@ absl::StatusOr<Pinning> ReadPinning(const YAML::Node& value) {
   return ReadOneOf<Pinning>(value, {{"nri", Pinning::kNri}, {"off", Pinning::kOff}});
 }
 
-absl::StatusOr<MixedSharedSet> ReadMixedSharedSet(const YAML::Node& value) {
-  using enum MixedSharedSet;
-  return ReadOneOf<MixedSharedSet>(value, {{"auto", kAuto}, {"pool", kPool}, {"floor", kFloor}});
-}
-
-absl::StatusOr<Placement> ReadPlacement(const YAML::Node& value) {
-  return ReadOneOf<Placement>(value, {{"pack", Placement::kPack}, {"spread", Placement::kSpread}});
-}
-
-absl::StatusOr<UncoveredClaims> ReadUncoveredClaims(const YAML::Node& value) {
-  using enum UncoveredClaims;
-  return ReadOneOf<UncoveredClaims>(value, {{"warn", kWarn}, {"refuse", kRefuse}});
-}
-
-absl::StatusOr<Level> ReadGroupBy(const YAML::Node& value) {
-  using enum Level;
-  return ReadOneOf<Level>(value, {{"numanode", kNuma}, {"socket", kSocket}, {"machine", kMachine}});
-}
-
-absl::StatusOr<CpuChooser> ReadAllocator(const YAML::Node& value) {
-  using enum CpuChooser;
-  return ReadOneOf<CpuChooser>(value, {{"cpumanager", kDriver}, {"external", kExternal}});
-}
-
 template <auto kIds, auto kAmount>
 absl::Status SetCpus(const YAML::Node& value, Config& config) {
   return value.IsMap() ? Set<kAmount, config::ReadCpuAmount>(value, config)
@@ -81,44 +57,78 @@ absl::Status CheckExposePcieRoots(const YAML::Node& value, Config&) {
   return expose ? absl::OkStatus() : Invalid("PCIe roots cannot be turned off; remove this key");
 }
 
+// One key of the file. To add one, give it a field in Config and a row below, and act on the field.
+// The row teaches the chart too.
 struct Key {
-  std::string_view name;
-  absl::Status (*read)(const YAML::Node& value, Config& config) = nullptr;
-  std::string_view instead;  // For a key that cannot be read: what to do.
+  std::string name;
+  Json schema;  // What the chart accepts for it.
+  std::function<absl::Status(const YAML::Node& value, Config& config)> read;
+  std::string instead;  // For a key that cannot be read: what to do.
 };
 
-constexpr auto kKeys = std::to_array<Key>({
-    {"reservedCPUs", SetCpus<&Config::reserved_cpus, &Config::reserved_amount>},
-    {"sharedCPUs", SetCpus<&Config::shared_cpus, &Config::shared_amount>},
-    {"reservedNamespaces", Set<&Config::reserved_namespaces, config::ReadNamespaces>},
-    {"uncoveredClaims", Set<&Config::uncovered_claims, ReadUncoveredClaims>},
-    {"wholeCores", Set<&Config::whole_cores, ReadBool>},
-    {"pinning", Set<&Config::pinning, ReadPinning>},
-    {"mixedSharedSet", Set<&Config::mixed_shared_set, ReadMixedSharedSet>},
-    {"placement", Set<&Config::placement, ReadPlacement>},
-    {"memoryNodes", Set<&Config::memory_nodes, config::ReadMemoryNodes>},
-    {"reservedMemory", Set<&Config::reserved_memory, config::ReadBytes>},
-    {"levels", Set<&Config::levels, config::ReadLevels>},
-    {"budgets", Set<&Config::budgets, ReadBool>},
+// One of the definitions in the chart's values.schema.json.
+Json Defined(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
 
-    // dra-driver-cpu's keys.
-    {"publishNodeAllocatableResourceMapping",
-     Set<&Config::publish_node_allocatable_mapping, ReadBool>},
-    {"hostnameOverride", Set<&Config::hostname_override, ReadWord>},
-    {"kubeconfig", Set<&Config::kubeconfig, ReadWord>},
-    {"apiVersion", CheckApiVersion},
-    {"cpuDeviceMode", CheckDeviceMode},
-    {"groupBy", Set<&Config::group_by, ReadGroupBy>},
-    {"allocator", Set<&Config::chooser, ReadAllocator>},
-    {"exposePCIeRoots", CheckExposePcieRoots},
-    {.name = "sysfsOverlay", .instead = "pass --host-root a folder that holds a whole sys/ tree"},
-    {.name = "bindAddress", .instead = "pass --bind-address"},
-    {.name = "kubeletRootDir", .instead = "pass --kubelet-root-dir"},
-    {.name = "fullPhysicalCPUsOnly", .instead = "use wholeCores"},
+Json WordsOrBlank(Json words) {
+  words.insert(words.end(), {"", nullptr});
+  return {{"enum", words}};
+}
 
-    // The top of a Helm values file.
-    {.name = "driverConfig", .instead = "move the keys under it to the top of the file"},
-});
+template <typename T>
+Key OneOf(std::string name, T Config::* field,
+          const std::vector<std::pair<std::string, T>>& meanings) {
+  Json words;
+  for (const auto& [word, meaning] : meanings) words.push_back(word);
+  return {std::move(name), WordsOrBlank(words),
+          [=](const YAML::Node& value, Config& config) -> absl::Status {
+            ASSIGN_OR_RETURN(config.*field, ReadOneOf<T>(value, meanings));
+            return absl::OkStatus();
+          }};
+}
+
+const std::vector<Key>& Keys() {
+  const Json text = {{"type", "string"}};
+  static const std::vector<Key> keys = {
+      {"reservedCPUs", Defined("cpus"), SetCpus<&Config::reserved_cpus, &Config::reserved_amount>},
+      {"sharedCPUs", Defined("cpus"), SetCpus<&Config::shared_cpus, &Config::shared_amount>},
+      {"reservedNamespaces", Defined("namespaces"),
+       Set<&Config::reserved_namespaces, config::ReadNamespaces>},
+      OneOf("uncoveredClaims", &Config::uncovered_claims,
+            {{"warn", UncoveredClaims::kWarn}, {"refuse", UncoveredClaims::kRefuse}}),
+      {"wholeCores", Defined("switch"), Set<&Config::whole_cores, ReadBool>},
+      {"pinning", WordsOrBlank({"nri", "off", false}), Set<&Config::pinning, ReadPinning>},
+      OneOf("mixedSharedSet", &Config::mixed_shared_set,
+            {{"auto", MixedSharedSet::kAuto},
+             {"pool", MixedSharedSet::kPool},
+             {"floor", MixedSharedSet::kFloor}}),
+      OneOf("placement", &Config::placement,
+            {{"pack", Placement::kPack}, {"spread", Placement::kSpread}}),
+      {"memoryNodes", Defined("memoryNodes"), Set<&Config::memory_nodes, config::ReadMemoryNodes>},
+      {"reservedMemory", Defined("bytes"), Set<&Config::reserved_memory, config::ReadBytes>},
+      {"levels", Defined("levels"), Set<&Config::levels, config::ReadLevels>},
+      {"budgets", Defined("switch"), Set<&Config::budgets, ReadBool>},
+
+      // dra-driver-cpu's keys.
+      {"publishNodeAllocatableResourceMapping", Defined("switch"),
+       Set<&Config::publish_node_allocatable_mapping, ReadBool>},
+      {"hostnameOverride", text, Set<&Config::hostname_override, ReadWord>},
+      {"kubeconfig", text, Set<&Config::kubeconfig, ReadWord>},
+      {"apiVersion", WordsOrBlank(Json::array({"v1alpha1"})), CheckApiVersion},
+      {"cpuDeviceMode", text, CheckDeviceMode},
+      OneOf("groupBy", &Config::group_by,
+            {{"numanode", Level::kNuma}, {"socket", Level::kSocket}, {"machine", Level::kMachine}}),
+      OneOf("allocator", &Config::chooser,
+            {{"cpumanager", CpuChooser::kDriver}, {"external", CpuChooser::kExternal}}),
+      {"exposePCIeRoots", Defined("switch"), CheckExposePcieRoots},
+      {.name = "sysfsOverlay", .instead = "pass --host-root a folder that holds a whole sys/ tree"},
+      {.name = "bindAddress", .instead = "pass --bind-address"},
+      {.name = "kubeletRootDir", .instead = "pass --kubelet-root-dir"},
+      {.name = "fullPhysicalCPUsOnly", .instead = "use wholeCores"},
+
+      // The top of a Helm values file.
+      {.name = "driverConfig", .instead = "move the keys under it to the top of the file"}};
+  return keys;
+}
 
 absl::Status UnknownKey(const std::string& name) {
   return Invalid("unknown key \"%.80s\"; did you mean \"%s\"?", absl::CHexEscape(name),
@@ -126,8 +136,8 @@ absl::Status UnknownKey(const std::string& name) {
 }
 
 absl::Status ReadKey(const std::string& name, const YAML::Node& value, Config& config) {
-  const auto* key = std::ranges::find(kKeys, name, &Key::name);
-  if (key == kKeys.end()) return UnknownKey(name);
+  const auto key = std::ranges::find(Keys(), name, &Key::name);
+  if (key == Keys().end()) return UnknownKey(name);
   if (config::IsEmpty(value)) return absl::OkStatus();
   if (key->read == nullptr) return Invalid("%s is not supported; %s", name, key->instead);
   RETURN_IF_ERROR(Within(name, key->read(value, config)));
@@ -187,10 +197,14 @@ absl::StatusOr<Config> LoadConfig(const std::filesystem::path& path) {
 
 std::vector<std::string> ConfigKeys() {
   std::vector<std::string> names;
-  for (const Key& key : kKeys) {
+  for (const Key& key : Keys()) {
     if (key.read != nullptr) names.emplace_back(key.name);
   }
   return names;
+}
+
+Json SchemaOfConfigKey(const std::string& key) {
+  return std::ranges::find(Keys(), key, &Key::name)->schema;
 }
 
 std::set<Level> PublishedLevels(const Config& config) {

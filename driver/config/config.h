@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "allocator/types.h"
+#include "driver/base/json.h"
 #include "topology/cpu_set.h"
 #include "topology/machine.h"
 
@@ -78,6 +79,9 @@ absl::StatusOr<Config> LoadConfig(const std::filesystem::path& path);
 
 // The keys that LoadConfig() can read.
 std::vector<std::string> ConfigKeys();
+
+// What the chart accepts for one of those, as a JSON schema.
+Json SchemaOfConfigKey(const std::string& key);
 
 // Never empty.
 std::set<allocator::Level> PublishedLevels(const Config& config);

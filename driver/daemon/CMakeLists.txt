@@ -1,2 +1,2 @@
-dra_cpu_library(dra_cpu_daemon dra_cpu_tuning dra_cpu_slices prometheus-cpp::core)
+dra_cpu_library(dra_cpu_daemon dra_cpu_migrate)
 target_compile_definitions(dra_cpu_daemon PUBLIC DRA_CPU_VERSION="${PROJECT_VERSION}")

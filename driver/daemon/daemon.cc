@@ -3,17 +3,17 @@
 #include <spdlog/spdlog.h>
 #include <sys/utsname.h>
 
-#include <algorithm>
 #include <functional>
 #include <utility>
 
 #include "driver/base/status.h"
-#include "driver/claims/change_events.h"
 #include "driver/enforce/off_limits.h"
-#include "driver/state/shortfalls.h"
+#include "driver/status/assess.h"
 
 namespace dra_cpu::daemon {
 namespace {
+
+using model::Part;
 
 std::string KernelRelease() {
   utsname names{};
@@ -21,248 +21,164 @@ std::string KernelRelease() {
   return names.release;
 }
 
+nri::EventHandler::Hooks HooksFor(enforce::LiveFiles& live_files, Worker& files,
+                                  publish::Metrics& metrics) {
+  live_files.spares().Restock(0).IgnoreError();  // The loop tries again, and reports it.
+  const auto take_live_folder = [&](const plan::Split& split) {
+    std::string folder = live_files.spares().Take(split);
+    files.Post("a new holder's files", {}, [&live_files] {
+      live_files.FillTaken();
+      return kNever;
+    });
+    return folder;
+  };
+  return {take_live_folder, std::bind_front(&publish::Metrics::NriHandled, &metrics)};
+}
+
 }  // namespace
 
-Daemon::Daemon(Settings settings, Surroundings outside)
+PinningParts::PinningParts(const Settings& settings, const Dependencies& given,
+                           plan::Inputs& inputs, enforce::Loop& loop, Worker& files)
+    : cgroups(settings.paths.host_root),
+      live_files(given.disk, settings.paths, cgroups),
+      connections(settings.paths, settings.pod_uid, HooksFor(live_files, files, given.metrics),
+                  inputs, given.stall_guard, given.board, given.clock, given.watchdog),
+      cpusets(cgroups, connections.cri(), inputs, given.clock, [&loop] { loop.Wake(); }),
+      pod_quotas(cgroups) {}
+
+Daemon::Daemon(Settings settings, Dependencies given)
     : settings_(std::move(settings)),
-      outside_(std::move(outside)),
-      keeper_(outside_.disk, outside_.watchdog, settings_.paths, settings_.config,
+      given_(std::move(given)),
+      outbox_(given_.clock),
+      ledger_worker_("ledger", given_.clock),
+      files_worker_("live-files", given_.clock),
+      writer_(given_.disk, given_.watchdog, settings_.paths, settings_.config,
               std::bind_front(&Daemon::OnChange, this)),
-      reserved_cpus_(outside_.kubelet_settings, keeper_, outside_.clock),
-      outbox_(outside_.clock),
-      events_(settings_.node_name, outside_.client, outbox_, outside_.clock),
-      health_(outside_.clock),
-      loop_(outside_.clock, outside_.watchdog),
-      tuner_({outside_.disk, settings_.paths}, settings_.config.tuning),
-      claim_files_(keeper_, outside_.disk, settings_.paths, settings_.launcher),
-      statuses_([this] { return LastReport(); }, outside_.client, outbox_, outside_.clock),
-      warnings_([this] { return LastReport().violations; },
-                [this](claims::PodEvent event) { events_.Record(std::move(event)); },
-                outside_.clock),
-      preparer_(PreparerOptions(), outside_.client, keeper_, outside_.clock),
-      upkeep_({settings_.node_name, settings_.paths, settings_.config.memory_nodes,
-               settings_.config.pinning == Pinning::kNri},
-              keeper_, outside_.client, outbox_, outside_.clock) {}
+      loop_(given_.board, given_.clock, given_.watchdog),
+      claim_files_(writer_, given_.disk, settings_.paths, settings_.launcher),
+      tuning_({given_.disk, settings_.paths}, settings_.config.tuning),
+      events_(settings_.node_name, given_.client, outbox_, given_.clock),
+      statuses_(given_.client, outbox_, given_.board, given_.clock),
+      slices_(given_.client, writer_, given_.board, given_.clock, settings_.node_name,
+              settings_.config.publish_node_allocatable_mapping),
+      reserved_cpus_(given_.kubelet_config, writer_, given_.clock),
+      rescheduler_(given_.client, writer_, outbox_, events_, given_.clock),
+      preparer_(settings_.node_name, settings_.paths.host_root,
+                {given_.client, given_.pods, writer_, reserved_cpus_, given_.feed, events_,
+                 given_.metrics, settings_.reschedule ? &rescheduler_ : nullptr, given_.clock}) {}
 
 // Containers are pinned until the last moment, since the next daemon is waiting for the lock.
 Daemon::~Daemon() {
-  upkeep_.Stop();
+  ledger_worker_.Stop();
   server_.reset();
   outbox_.Stop();
-  if (tracker_) keeper_.Checkpoint().IgnoreError();  // The next start does the same.
-  outside_.pods.SetListener(nullptr);
+  if (inputs_) writer_.Checkpoint().IgnoreError();  // The next start does the same.
+  if (host_worker_) host_worker_->Stop();
+  given_.pods.SetListener(nullptr);
   loop_.Stop();
+  files_worker_.Stop();
 }
 
-absl::Status Daemon::Start(const Machine& machine, const claims::Adoption& adoption) {
-  const CpuSet off_limits = settings_.config.pinning == Pinning::kNri
-                                ? enforce::ProbeOffLimits(settings_.paths, machine.online)
-                                : CpuSet();
-  RETURN_IF_ERROR(keeper_.Open(machine, adoption.claims, off_limits));
-  const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
-  if (!adoption.specs.empty()) {
-    RETURN_IF_ERROR(keeper_.ReconcileFiles());  // The old specs may go only once the new are there.
-    RETURN_IF_ERROR(
-        claims::RemoveSuperseded(outside_.disk, settings_.paths, adoption, snapshot->ledger));
-  }
+absl::Status Daemon::Start(const Machine& machine, const migrate::Adoption& adoption) {
+  RETURN_IF_ERROR(OpenLedger(machine, adoption));
   RETURN_IF_ERROR(claim_files_.InstallLauncher());
-  StartEnforcing();
+  inputs_.emplace(writer_.snapshot(),
+                  plan::PolicyOf(settings_.config, KernelRelease(), settings_.pod_uid),
+                  [this] { loop_.Wake(); });
+  given_.pods.SetListener(std::bind_front(&plan::Inputs::SetPods, &*inputs_));
+  ledger_sync_.emplace(settings_.node_name, settings_.paths,
+                       prepare::LedgerSync::Parts{writer_, *inputs_, given_.client, outbox_,
+                                                  ledger_worker_, given_.board, given_.clock});
+  StartLoop();
+
+  // A reboot empties the CDI folder. If this fails, the loop tries again and reports it.
+  writer_.ReconcileFiles().IgnoreError();
+
+  const auto on_registered = [this] {
+    reserved_cpus_.Invalidate();
+    SyncWithKubelet({});
+  };
+  server_.emplace(prepare::Server::Options{settings_.paths, settings_.node_name, on_registered},
+                  preparer_, given_.feed, given_.board, given_.clock);
+  RETURN_IF_ERROR(server_->Listen());
+  SyncWithKubelet(prepare::LedgerSync::kPeriod);
+  ledger_sync_->Wake();
+  return absl::OkStatus();
+}
+
+absl::Status Daemon::OpenLedger(const Machine& machine, const migrate::Adoption& adoption) {
+  const bool pins = settings_.config.pinning == Pinning::kNri;
+  RETURN_IF_ERROR(
+      writer_.Open(machine, adoption.claims,
+                   pins ? enforce::ProbeOffLimits(settings_.paths, machine.online) : CpuSet()));
+  const std::shared_ptr<const ledger::Snapshot> snapshot = writer_.snapshot();
   spdlog::info("node {} has CPUs {}: grantable [{}], floor [{}], reserved [{}]; {} claims prepared",
                settings_.node_name, machine.online.ToString(),
                snapshot->layout->allocator.groups().front().grantable.ToString(),
                snapshot->layout->floor.ToString(), snapshot->layout->reserved.ToString(),
                snapshot->ledger.size());
-
-  // A reboot empties the CDI folder. If this fails, the loop tries again and reports it.
-  keeper_.ReconcileFiles().IgnoreError();
-
-  if (settings_.reschedule) {
-    rescheduler_.emplace(outside_.client, keeper_, outside_.clock,
-                         std::bind_front(&Daemon::Record, this));
-  }
-  // The kubelet fails a pod that is scheduled before the driver is registered, and takes over a
-  // minute to try again. So the slices wait for that, though not for a kubelet that is down.
-  server_.emplace(
-      kubelet::Server::Options{settings_.paths, settings_.node_name, [this] { OnRegistered(); }},
-      preparer_, health_, outside_.clock);
-  RETURN_IF_ERROR(server_->Listen());
-  upkeep_.Start(*tracker_, [this] {
-    absl::Status status = reserved_cpus_.Refresh(std::chrono::minutes(1));
-    StartPublishing();
-    if (pinner_) pinner_->CheckAffinity();
-    status.Update(server_->Listen());
-    return status;
-  });
-  return absl::OkStatus();
+  if (adoption.specs.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(writer_.ReconcileFiles());  // The old specs may go only once the new are there.
+  return migrate::RemoveSuperseded(given_.disk, settings_.paths, adoption, snapshot->ledger);
 }
 
-claims::Preparer::Options Daemon::PreparerOptions() {
-  return {.node_name = settings_.node_name,
-          .host_root = settings_.paths.host_root,
-          .refresh_layout = [this] { return reserved_cpus_.Refresh(); },
-          .vet = std::bind_front(&tuning::Tuner::Vet, &tuner_),
-          .await_runtime =
-              [this](Time deadline) {
-                return pinner_ ? pinner_->plugin().AwaitConnection(deadline) : absl::OkStatus();
-              },
-          .await_vacated =
-              [this](const state::Claim& claim, Time deadline) {
-                return (!pinner_ || pinner_->cpusets().AwaitVacated(claim, deadline)) &&
-                       tuner_.AwaitTuned(claim, outside_.clock, deadline);
-              },
-          .pods = [this] { return outside_.pods.Await({}); },
-          .record = std::bind_front(&Daemon::Record, this),
-          .no_room =
-              [this](const state::Allocation& allocation) {
-                if (rescheduler_) rescheduler_->OnRefusal(allocation);
-              },
-          .prepared = std::bind_front(&Metrics::Prepared, &outside_.metrics),
-          .unprepared = std::bind_front(&Metrics::Unprepared, &outside_.metrics)};
-}
-
-void Daemon::StartEnforcing() {
-  const auto wake = [this] { loop_.Wake(); };
-  tracker_.emplace(keeper_.snapshot(),
-                   pinning::PolicyOf(settings_.config, KernelRelease(), settings_.pod_uid), wake);
-  outside_.pods.SetListener(std::bind_front(&pinning::Tracker::SetPods, &*tracker_));
-  std::vector<enforce::Enforcer*> enforcers;
+void Daemon::StartLoop() {
+  // Without the rights, tuning touches nothing that could block.
+  Worker& host =
+      settings_.config.tuning.enabled ? host_worker_.emplace("host", given_.clock) : files_worker_;
+  enforce::Loop::Setup setup{.inputs = &*inputs_,
+                             .background = {{Part::kClaimFiles, &claim_files_, &ledger_worker_},
+                                            {Part::kTuning, &tuning_, &host}},
+                             .on_pass = std::bind_front(&Daemon::OnPass, this)};
   if (settings_.config.pinning == Pinning::kNri) {
-    const auto warn_pod = [this](const state::ObjectRef& pod, pinning::PodWarning warning) {
-      events_.Record({pod, claims::Severity::kWarning, std::string(warning.reason),
-                      std::move(warning.message)});
-    };
-    pinner_.emplace(
-        enforce::Pinner::Options{
-            .paths = settings_.paths,
-            .own_pod_uid = settings_.pod_uid,
-            .wake = wake,
-
-            .warn_pod = warn_pod,
-            .answered = std::bind_front(&Metrics::NriHandled, &outside_.metrics)},
-        *tracker_, outside_.stall_guard, outside_.disk, outside_.clock, outside_.watchdog);
-    enforcers = pinner_->enforcers();
-    enforcers.push_back(&warnings_);
+    PinningParts& parts = pinning_.emplace(settings_, given_, *inputs_, loop_, files_worker_);
+    setup.cpusets = &parts.cpusets;
+    setup.pod_quotas = &parts.pod_quotas;
+    setup.background.push_back({Part::kLiveFiles, &parts.live_files, &files_worker_});
   }
-  enforcers.push_back(&statuses_);
-  enforcers.push_back(&claim_files_);
-  std::ranges::copy(tuner_.enforcers(), std::back_inserter(enforcers));
-  const auto plan = [this] {
-    pinning::NodePlan next = tracker_->Plan();
-    keeper_.SetIdleClaims(next.IdleClaims());
-    return next;
-  };
-  loop_.Start(plan, enforcers);
+  loop_.Start(std::move(setup));
 }
 
-// The first slices already leave out the CPUs that the kubelet reserves.
-void Daemon::OnRegistered() {
-  reserved_cpus_.Invalidate();
-  outbox_.Post("the kubelet's reserved CPUs", [this] {
-    reserved_cpus_.Refresh().IgnoreError();  // The upkeep tries again, and reports it.
-    StartPublishing();
-    return absl::OkStatus();
+// The kubelet fails a pod that is scheduled before the driver is registered, and takes over a
+// minute to try again. So the slices wait for that, though not for a kubelet that is down. The
+// first ones already leave out the CPUs that the kubelet reserves.
+void Daemon::SyncWithKubelet(Duration delay) {
+  ledger_worker_.Post("the kubelet", delay, [this] {
+    absl::Status status = reserved_cpus_.Refresh(std::chrono::minutes(1));
+    slices_.Start();
+    status.Update(server_->Listen());
+    if (given_.board.Set(Part::kKubeletSync, {status})) spdlog::error("{}", Message(status));
+    return given_.clock.Now() + prepare::LedgerSync::kPeriod;
   });
 }
 
-void Daemon::StartPublishing() {
-  const MutexLock lock(publisher_mutex_);
-  if (publisher_) return;
-  publisher_.emplace(outside_.client, outside_.clock, settings_.node_name,
-                     settings_.config.publish_node_allocatable_mapping, keeper_.snapshot());
+void Daemon::OnChange(const ledger::Change& change) {
+  if (inputs_) inputs_->SetSnapshot(change.after);
+  if (ledger_sync_) ledger_sync_->Wake();
+  slices_.Wake();
+  given_.metrics.Changed(change);
+  for (const model::Finding& news : publish::NewsOf(change, *given_.pods.known()))
+    events_.Record(news);
 }
 
-void Daemon::OnChange(const state::Change& change) {
-  if (tracker_) tracker_->SetSnapshot(change.after);
-  {
-    const MutexLock lock(publisher_mutex_);
-    if (publisher_) publisher_->Update(change.after);
-  }
-  if (change.after->layout != change.before.layout || !change.before.stranded.empty()) {
-    health_.Set(kubelet::ProblemsOf(*change.after));
-  }
-  for (claims::PodEvent& event : claims::EventsOf(change, *outside_.pods.known()))
-    Record(std::move(event));
-  for (const state::Claim* claim : claims::NewGrants(change)) {
-    outside_.metrics.Granted(claim->cpus().size());
-  }
-  outside_.metrics.Moved(change.moved.size());
-  upkeep_.Wake();
+void Daemon::OnPass(const enforce::Observation& seen) {
+  writer_.SetIdleClaims(seen.plan->IdleClaims());
+  const auto status =
+      std::make_shared<const status::NodeStatus>(status::Assess(seen, given_.board.Get()));
+  given_.feed.Set(status);
+  events_.Show(*status);
+  statuses_.Show(status);
 }
 
-void Daemon::Record(claims::PodEvent event) {
-  spdlog::log(
-      event.severity == claims::Severity::kNormal ? spdlog::level::info : spdlog::level::warn,
-      "pod {}: {}", event.pod.ToString(), event.message);
-  events_.Record(std::move(event));
-}
-
-enforce::Report Daemon::LastReport() const {
-  const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
-  enforce::Report report =
-      pinner_ ? pinner_->LastReport()
-              : enforce::Report{.blind = "pinning is off",
-                                .pool = pinning::DecideSharedCpus(*snapshot, {}).pool};
-  report.untuned = tuner_.shortfalls(*snapshot);
-  return report;
-}
-
-std::vector<Condition> Daemon::Conditions() const {
-  std::vector<Condition> conditions = {{"kubelet", Message(server_->registration())}};
-  {
-    const MutexLock lock(publisher_mutex_);
-    conditions.push_back({"slices", publisher_ ? Message(publisher_->health())
-                                               : "the ResourceSlices wait for the kubelet"});
-  }
-  if (pinner_) conditions.push_back({"runtime", Message(pinner_->plugin().status())});
-  absl::Status state = outside_.watchdog.Progress();
-  state.Update(upkeep_.status());
-  state.Update(loop_.outcome().error);
-  conditions.push_back({"state", Message(state)});
-  return conditions;
-}
-
-Vitals Daemon::vitals() {
-  return {.snapshot = keeper_.snapshot(),
-          .ready = std::ranges::all_of(Conditions(), &std::string::empty, &Condition::problem),
-          .runtime = LastReport(),
-          .cri_connected = pinner_ && pinner_->cri().reachable().ok(),
-          .drifts = pinner_ ? pinner_->cpusets().drift_count() : 0,
-          .failing_statuses = statuses_.failing()};
-}
-
-Report Daemon::Describe() {
-  const std::shared_ptr<const state::Snapshot> snapshot = keeper_.snapshot();
-  Report report{.version = DRA_CPU_VERSION,
-                .node_name = settings_.node_name,
-                .pinning = settings_.config.pinning,
-                .reserved = snapshot->layout->reserved | snapshot->layout->off_limits,
-                .floor = snapshot->layout->floor,
-                .conditions = Conditions(),
-                .pods_problem = Message(outside_.stall_guard.status()),
-                .warnings = loop_.outcome().warnings,
-                .runtime = pinner_ ? pinner_->FreshReport() : LastReport()};
-  if (pinner_) {
-    report.cri_problem = Message(pinner_->cri().reachable());
-    report.inherited_affinity = pinner_->inherited_affinity();
-  }
-  if (const CpuSet lost = snapshot->layout->off_limits - snapshot->layout->reserved;
-      !lost.empty()) {
-    report.warnings.push_back(absl::StrFormat(
-        "the kubepods cgroup lacks CPUs %s, so they are not offered; give them to that cgroup, or "
-        "list them in reservedCPUs",
-        lost.ToString()));
-  }
-  for (const enforce::Shortfall& shortfall : tuner_.shortfalls(*snapshot)) {
-    report.warnings.push_back(shortfall.message);
-  }
-  const auto warn = [&](const std::string& uid, const std::string& warning) {
-    report.warnings.push_back("claim " + snapshot->ledger.at(uid)->ref.ToString() + " " + warning);
-  };
-  for (const auto& [uid, lost] : snapshot->stranded) {
-    warn(uid, StrandingWarning(*snapshot->layout, *snapshot->ledger.at(uid), lost));
-  }
-  for (const auto& [uid, warning] : MemoryWarnings(*snapshot)) warn(uid, warning);
-  return report;
+publish::Report Daemon::Describe() {
+  loop_.Inspect();
+  const std::shared_ptr<const ledger::Layout> layout = writer_.snapshot()->layout;
+  return {.version = DRA_CPU_VERSION,
+          .node_name = settings_.node_name,
+          .pinning = settings_.config.pinning,
+          .reserved = layout->reserved | layout->off_limits,
+          .floor = layout->floor,
+          .status = *given_.feed.Current()};
 }
 
 }  // namespace dra_cpu::daemon

@@ -1,34 +1,20 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "absl/status/status.h"
-#include "driver/api/client.h"
-#include "driver/base/clock.h"
-#include "driver/base/disk.h"
-#include "driver/base/watchdog.h"
-#include "driver/claims/adoption.h"
-#include "driver/claims/pod_watch.h"
-#include "driver/claims/preparer.h"
-#include "driver/claims/rescheduler.h"
-#include "driver/config/config.h"
-#include "driver/config/paths.h"
-#include "driver/daemon/metrics.h"
-#include "driver/daemon/report.h"
 #include "driver/enforce/claim_files.h"
-#include "driver/enforce/claim_statuses.h"
+#include "driver/enforce/host/tuning.h"
+#include "driver/enforce/live_files.h"
 #include "driver/enforce/loop.h"
-#include "driver/enforce/pinner.h"
-#include "driver/enforce/pod_warnings.h"
-#include "driver/enforce/upkeep.h"
-#include "driver/kubelet/reserved_cpus.h"
-#include "driver/kubelet/server.h"
-#include "driver/slices/publisher.h"
-#include "driver/state/keeper.h"
-#include "driver/tuning/tuner.h"
+#include "driver/migrate/adoption.h"
+#include "driver/prepare/ledger_sync.h"
+#include "driver/prepare/preparer.h"
+#include "driver/prepare/server.h"
+#include "driver/publish/claim_statuses.h"
+#include "driver/publish/report.h"
+#include "driver/publish/slices/publisher.h"
+#include "driver/runtime/connections.h"
 
 namespace dra_cpu::daemon {
 
@@ -41,65 +27,78 @@ struct Settings {
   bool reschedule = false;         // Whether to delete a pod for which there is no room.
 };
 
-// What a daemon is given, so that a test can replace it. All must outlive the daemon.
-struct Surroundings {
+// What exists before the daemon does, or what a test replaces. All must outlive the daemon.
+struct Dependencies {
   api::Client& client;
-  claims::PodWatch& pods;
-  enforce::StallGuard& stall_guard;
+  api::PodWatch& pods;
+  runtime::StallGuard& stall_guard;
+  model::Board& board;
+  status::Feed& feed;
+  publish::Metrics& metrics;
   Disk& disk;
   const Clock& clock;
   Watchdog& watchdog;
-  Metrics& metrics;
-  kubelet::ReservedCpus::Fetch kubelet_settings;
+  prepare::ReservedCpus::Fetch kubelet_config;
 };
 
-// Wires the running driver together. Its owner holds the node's lock, and shuts the API client down
+// All that `pinning: off` leaves out. The loop and `files` must stop before it goes.
+struct PinningParts {
+  PinningParts(const Settings& settings, const Dependencies& given, plan::Inputs& inputs,
+               enforce::Loop& loop, Worker& files);
+
+  const enforce::Cgroups cgroups;
+  enforce::LiveFiles live_files;
+  runtime::Connections connections;
+  enforce::Cpusets cpusets;
+  enforce::PodQuotas pod_quotas;
+};
+
+// Puts the running driver together. Its owner holds the node's lock, and shuts the API client down
 // before destroying it.
 class Daemon {
  public:
-  Daemon(Settings settings, Surroundings outside);
+  Daemon(Settings settings, Dependencies given);
   ~Daemon();
 
   // Opens the ledger and starts everything. Call it once, first. After it succeeds, the other
   // methods are safe from any thread.
-  absl::Status Start(const Machine& machine, const claims::Adoption& adoption);
+  absl::Status Start(const Machine& machine, const migrate::Adoption& adoption);
 
-  kubelet::Handler& handler() { return preparer_; }
-  std::vector<Condition> Conditions() const;
-  Vitals vitals();
-  Report Describe();
+  prepare::Handler& handler() { return preparer_; }
+  prepare::LedgerSync& ledger_sync() { return *ledger_sync_; }
+
+  // The status after a fresh look at every container.
+  publish::Report Describe();
 
  private:
-  claims::Preparer::Options PreparerOptions();
-  void OnChange(const state::Change& change);
-  void Record(claims::PodEvent event);
-  void StartEnforcing();
-  void StartPublishing();
-  void OnRegistered();
-  enforce::Report LastReport() const;
+  absl::Status OpenLedger(const Machine& machine, const migrate::Adoption& adoption);
+  void StartLoop();
+  void SyncWithKubelet(Duration delay);
+  void OnChange(const ledger::Change& change);
+  void OnPass(const enforce::Observation& seen);
 
   const Settings settings_;
-  const Surroundings outside_;
+  const Dependencies given_;
 
-  // In the order in which they start. What makes changes comes last, so that it stops first.
-  state::Keeper keeper_;
-  kubelet::ReservedCpus reserved_cpus_;
-  claims::Outbox outbox_;
-  claims::EventRecorder events_;
-  kubelet::HealthFeed health_;
+  api::Outbox outbox_;
+  Worker ledger_worker_;
+  Worker files_worker_;
+  std::optional<Worker> host_worker_;
+
+  ledger::Writer writer_;
   enforce::Loop loop_;
-  std::optional<pinning::Tracker> tracker_;
-  std::optional<enforce::Pinner> pinner_;  // Unset with `pinning: off`.
-  tuning::Tuner tuner_;
+  std::optional<plan::Inputs> inputs_;
+  std::optional<PinningParts> pinning_;
   enforce::ClaimFiles claim_files_;
-  enforce::ClaimStatuses statuses_;
-  enforce::PodWarnings warnings_;
-  mutable Mutex publisher_mutex_;
-  std::optional<slices::Publisher> publisher_ ABSL_GUARDED_BY(publisher_mutex_);
-  std::optional<claims::Rescheduler> rescheduler_;
-  claims::Preparer preparer_;
-  std::optional<kubelet::Server> server_;
-  enforce::Upkeep upkeep_;
+  host::Tuning tuning_;
+  publish::Events events_;
+  publish::ClaimStatuses statuses_;
+  slices::Publisher slices_;
+  prepare::ReservedCpus reserved_cpus_;
+  prepare::Rescheduler rescheduler_;
+  prepare::Preparer preparer_;
+  std::optional<prepare::LedgerSync> ledger_sync_;
+  std::optional<prepare::Server> server_;
 };
 
 }  // namespace dra_cpu::daemon

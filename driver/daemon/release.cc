@@ -5,22 +5,22 @@
 #include "absl/strings/str_format.h"
 #include "driver/api/collection.h"
 #include "driver/api/connect.h"
+#include "driver/api/pod_reader.h"
+#include "driver/api/pod_watch.h"
 #include "driver/base/status.h"
-#include "driver/claims/pod_reader.h"
 
 namespace dra_cpu::daemon {
 namespace {
 
 // None outside a pod, where the cluster may be gone.
-absl::StatusOr<state::Pods> ListPods(const std::string& node_name) {
-  state::Pods pods;
+absl::StatusOr<model::Pods> ListPods(const std::string& node_name) {
+  model::Pods pods;
   const auto client = api::ConnectFromPod({});
   if (absl::IsFailedPrecondition(client.status()) || node_name.empty()) return pods;
   RETURN_IF_ERROR(client.status());
-  ASSIGN_OR_RETURN(const api::Listing listing,
-                   api::List(**client, claims::PodsOfNodePath(node_name)));
+  ASSIGN_OR_RETURN(const api::Listing listing, api::List(**client, api::PodsOfNodePath(node_name)));
   for (const Json& object : listing.items) {
-    const auto pod = std::make_shared<const state::Pod>(claims::ReadPod(object));
+    const auto pod = std::make_shared<const model::Pod>(api::ReadPod(object));
     pods[pod->ref.uid] = pod;
   }
   return pods;
@@ -31,12 +31,12 @@ absl::StatusOr<state::Pods> ListPods(const std::string& node_name) {
 absl::StatusOr<enforce::Release> ReleaseEverything(const Settings& settings) {
   ASSIGN_OR_RETURN(const Machine machine, ReadMachine(settings.paths.host_root));
   Disk disk;
-  const absl::Status untuned = tuning::UndoTuning({disk, settings.paths}, machine);
+  const absl::Status untuned = host::UndoTuning({disk, settings.paths}, machine);
   if (settings.config.pinning == Pinning::kOff) return enforce::Release{.error = untuned};
 
-  const absl::StatusOr<state::Pods> pods = ListPods(settings.node_name);
+  const absl::StatusOr<model::Pods> pods = ListPods(settings.node_name);
   ASSIGN_OR_RETURN(enforce::Release release,
-                   enforce::ReleaseNode(settings.paths, machine, pods.value_or(state::Pods()),
+                   enforce::ReleaseNode(settings.paths, machine, pods.value_or(model::Pods()),
                                         settings.pod_uid));
   release.error.Update(untuned);
   release.error.Update(

@@ -8,13 +8,12 @@
 #include "driver/api/connect.h"
 #include "driver/base/backoff.h"
 #include "driver/base/status.h"
-#include "driver/daemon/probes.h"
 #include "driver/daemon/release.h"
-#include "driver/daemon/report_server.h"
 #include "driver/daemon/standby.h"
-#include "driver/kubelet/cpu_manager.h"
-#include "driver/slices/pool.h"
-#include "driver/state/daemon_lock.h"
+#include "driver/ledger/daemon_lock.h"
+#include "driver/publish/probes.h"
+#include "driver/publish/slices/pool.h"
+#include "driver/runtime/cpu_manager.h"
 
 namespace dra_cpu::daemon {
 namespace {
@@ -22,14 +21,15 @@ namespace {
 using namespace std::chrono_literals;
 
 absl::Status CheckKubelet(const Settings& settings) {
-  absl::Status status = kubelet::CheckCpuManagerPolicy(settings.paths.cpu_manager_state());
+  absl::Status status = runtime::CheckCpuManagerPolicy(settings.paths.cpu_manager_state());
   if (absl::IsFailedPrecondition(status) && settings.config.pinning == Pinning::kNri) return status;
   if (!status.ok()) spdlog::warn("checking the kubelet's CPU manager: {}", Message(status));
   return absl::OkStatus();
 }
 
 // Logs why the daemon is not serving yet, once for each reason, and shows it on /readyz.
-void ShowWait(std::string_view goal, const absl::Status& why, absl::Status& last, Probes& probes) {
+void ShowWait(std::string_view goal, const absl::Status& why, absl::Status& last,
+              publish::Probes& probes) {
   const std::string reason = absl::StrFormat("waiting to %s: %s", goal, why.message());
   if (std::exchange(last, why) != why) spdlog::warn("{}", reason);
   probes.SetWaiting(reason);
@@ -38,62 +38,62 @@ void ShowWait(std::string_view goal, const absl::Status& why, absl::Status& last
 // The lock is tried often: from the old daemon's end until it is taken, nobody pins containers.
 // Readiness is what has the old one stopped, so it is withdrawn whenever the new one would have to
 // put off registering with NRI, and claims would wait.
-absl::StatusOr<UniqueFd> AwaitLock(const Settings& settings, const Surroundings& outside,
-                                   Probes& probes, const std::stop_token& stop) {
+absl::StatusOr<UniqueFd> AwaitLock(const Settings& settings, const Dependencies& given,
+                                   publish::Probes& probes, const std::stop_token& stop) {
   cri::Client runtime(settings.paths.cri_socket, settings.pod_uid);
   absl::Status fit = absl::UnknownError("");  // Once OK, it is not checked again.
   absl::Status last = fit;
   Time next_check;
   do {
-    absl::StatusOr<UniqueFd> lock = state::TryLock(settings.paths.lock());
+    absl::StatusOr<UniqueFd> lock = ledger::TryLock(settings.paths.lock());
     if (!absl::IsAlreadyExists(lock.status())) return lock;
-    if (outside.clock.Now() < next_check) continue;
-    if (!fit.ok()) fit = CheckTakeover(settings, outside.client);
+    if (given.clock.Now() < next_check) continue;
+    if (!fit.ok()) fit = CheckTakeover(settings, given.client);
     if (absl::IsInvalidArgument(fit)) return fit;
     const bool registers = fit.ok() && settings.config.pinning == Pinning::kNri;
-    const absl::Status able = registers ? outside.stall_guard.Check(runtime, stop) : fit;
+    const absl::Status able = registers ? given.stall_guard.Check(runtime, stop) : fit;
     if (!able.ok()) {
       ShowWait("take over", able, last, probes);
     } else if (!std::exchange(last, able).ok()) {
       spdlog::info("standing by: {}", Message(lock.status()));
       probes.SetStandingBy();
     }
-    next_check = outside.clock.Now() + (fit.ok() ? 200ms : 2s);
-  } while (outside.clock.Sleep(20ms, stop));
+    next_check = given.clock.Now() + (fit.ok() ? 200ms : 2s);
+  } while (given.clock.Sleep(20ms, stop));
   return absl::CancelledError();
 }
 
 // Until it is known which of the other driver's grants are live, touching nothing is safest.
-absl::StatusOr<claims::Adoption> AwaitAdoption(const Settings& settings, const Machine& machine,
-                                               const Surroundings& outside, Probes& probes,
-                                               const std::stop_token& stop) {
+absl::StatusOr<migrate::Adoption> AwaitAdoption(const Settings& settings, const Machine& machine,
+                                                const Dependencies& given, publish::Probes& probes,
+                                                const std::stop_token& stop) {
   absl::Status last;
   Backoff backoff(200ms, 10s);
   do {
-    absl::StatusOr<claims::Adoption> adoption =
-        claims::FindAdoptable(outside.client, settings.paths, machine, settings.node_name);
+    absl::StatusOr<migrate::Adoption> adoption =
+        migrate::FindAdoptable(given.client, settings.paths, machine, settings.node_name);
     if (adoption.ok()) return adoption;
     ShowWait("adopt dra-driver-cpu's claims", adoption.status(), last, probes);
-  } while (outside.clock.Sleep(backoff.Next(), stop));
+  } while (given.clock.Sleep(backoff.Next(), stop));
   return absl::CancelledError();
 }
 
-absl::Status Serve(const Settings& settings, const Surroundings& outside, Probes& probes,
+absl::Status Serve(const Settings& settings, const Dependencies& given, publish::Probes& probes,
                    const std::stop_token& stop) {
   const Paths& paths = settings.paths;
-  ASSIGN_OR_RETURN(const UniqueFd lock, AwaitLock(settings, outside, probes, stop));
+  ASSIGN_OR_RETURN(const UniqueFd lock, AwaitLock(settings, given, probes, stop));
   ASSIGN_OR_RETURN(const Machine machine,
                    ReadMachine(paths.host_root, settings.config.memory_nodes));
-  ASSIGN_OR_RETURN(const claims::Adoption adoption,
-                   AwaitAdoption(settings, machine, outside, probes, stop));
+  ASSIGN_OR_RETURN(const migrate::Adoption adoption,
+                   AwaitAdoption(settings, machine, given, probes, stop));
 
-  Daemon daemon(settings, outside);
-  const absl::Cleanup end_calls = [&] { outside.client.Shutdown(); };  // Before it waits for them.
+  Daemon daemon(settings, given);
+  const absl::Cleanup end_calls = [&] { given.client.Shutdown(); };  // Before it waits for them.
   RETURN_IF_ERROR(daemon.Start(machine, adoption));
   ASSIGN_OR_RETURN(const auto reports,
-                   ServeReport(paths.report_socket(), [&] { return daemon.Describe(); }));
-  probes.SetDaemon(daemon);
-  while (outside.clock.Sleep(24h, stop)) continue;
+                   publish::ServeReport(paths.report_socket(), [&] { return daemon.Describe(); }));
+  probes.SetServing();
+  ledger::ListenForHotplug(ledger::OpenUevents(), [&] { daemon.ledger_sync().Wake(); }, stop);
   spdlog::info("stopping; containers keep their CPUs");
   probes.SetWaiting("stopping");
   return absl::OkStatus();
@@ -101,14 +101,16 @@ absl::Status Serve(const Settings& settings, const Surroundings& outside, Probes
 
 // Keeps the lock afterwards, so that a daemon which is to come back waits for this one to go.
 absl::Status ReleaseAndIdle(const RunOptions& options, const std::stop_token& stop) {
-  const Metrics metrics;
+  const publish::Metrics metrics;
   const Watchdog watchdog(kSystemClock);
-  Probes probes(metrics, watchdog);
-  ASSIGN_OR_RETURN(const auto server, HttpServer::OnAddress(options.bind_address, probes.pages()));
+  const status::Feed feed(watchdog);
+  publish::Probes probes(feed, metrics, watchdog);
+  ASSIGN_OR_RETURN(const auto server,
+                   publish::HttpServer::OnAddress(options.bind_address, probes.pages()));
   absl::StatusOr<UniqueFd> lock;
   absl::Status last;
   for (Backoff backoff(200ms, 10s);;) {
-    if (!lock.ok()) lock = state::TryLock(options.settings.paths.lock());
+    if (!lock.ok()) lock = ledger::TryLock(options.settings.paths.lock());
     const absl::StatusOr<enforce::Release> release =
         lock.ok() ? ReleaseEverything(options.settings) : lock.status();
     const absl::Status outcome = release.ok() ? release->error : release.status();
@@ -128,22 +130,26 @@ absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
   if (options.release) return ReleaseAndIdle(options, stop);
   RETURN_IF_ERROR(slices::CheckNodeName(options.settings.node_name));
   RETURN_IF_ERROR(CheckKubelet(options.settings));
-  Metrics metrics;
-  ASSIGN_OR_RETURN(const api::Connection connection,
-                   api::Connect({.kubeconfig = options.kubeconfig,
-                                 .observe = std::bind_front(&Metrics::ApiAnswered, &metrics)}));
+  publish::Metrics metrics;
+  ASSIGN_OR_RETURN(
+      const api::Connection connection,
+      api::Connect({.kubeconfig = options.kubeconfig,
+                    .observe = std::bind_front(&publish::Metrics::ApiAnswered, &metrics)}));
   const std::stop_callback interrupt(stop, [&] { connection.client->Shutdown(); });
   Watchdog watchdog(kSystemClock);
-  Probes probes(metrics, watchdog);
-  ASSIGN_OR_RETURN(const auto server, HttpServer::OnAddress(options.bind_address, probes.pages()));
-  claims::PodWatch pods(*connection.client, kSystemClock, options.settings.node_name);
-  enforce::StallGuard stall_guard(*connection.client, pods, kSystemClock,
+  status::Feed feed(watchdog);
+  publish::Probes probes(feed, metrics, watchdog);
+  ASSIGN_OR_RETURN(const auto server,
+                   publish::HttpServer::OnAddress(options.bind_address, probes.pages()));
+  model::Board board;
+  api::PodWatch pods(*connection.client, board, kSystemClock, options.settings.node_name);
+  runtime::StallGuard stall_guard(*connection.client, pods, board, kSystemClock,
                                   options.settings.node_name);
   Disk disk;
   const absl::Status status =
       Serve(options.settings,
-            {*connection.client, pods, stall_guard, disk, kSystemClock, watchdog, metrics,
-             [&] { return kubelet::FetchSettings(options.settings.node_name); }},
+            {*connection.client, pods, stall_guard, board, feed, metrics, disk, kSystemClock,
+             watchdog, [&] { return runtime::FetchKubeletConfig(options.settings.node_name); }},
             probes, stop);
   connection.client->Shutdown();  // Before the watches wait for their calls.
   return absl::IsCancelled(status) ? absl::OkStatus() : status;

@@ -2,20 +2,20 @@
 
 #include "driver/base/names.h"
 #include "driver/base/status.h"
-#include "driver/slices/devices.h"
-#include "driver/slices/external.h"
-#include "driver/state/ledger_format.h"
+#include "driver/ledger/format.h"
+#include "driver/publish/slices/devices.h"
+#include "driver/publish/slices/external.h"
 
 namespace dra_cpu::daemon {
 
 absl::Status CheckTakeover(const Settings& settings, api::Client& client) {
   const Paths& paths = settings.paths;
   ASSIGN_OR_RETURN(Machine machine, ReadMachine(paths.host_root, settings.config.memory_nodes));
-  state::Snapshot idle;
-  ASSIGN_OR_RETURN(idle.layout, state::MakeLayout(std::move(machine), settings.config));
+  ledger::Snapshot idle;
+  ASSIGN_OR_RETURN(idle.layout, ledger::MakeLayout(std::move(machine), settings.config));
   RETURN_IF_ERROR(slices::CheckCpuListsFit(slices::MakeDevices(idle, {}).cpus));
   // A ledger that is missing or damaged is rebuilt. One of a newer format cannot be.
-  const absl::Status ledger = state::ReadLedger(paths.ledger()).status();
+  const absl::Status ledger = ledger::ReadLedger(paths.ledger()).status();
   if (absl::IsFailedPrecondition(ledger)) return absl::FailedPreconditionError(ledger.message());
   if (std::error_code absent;
       settings.config.pinning == Pinning::kNri && !is_socket(paths.nri_socket, absent)) {

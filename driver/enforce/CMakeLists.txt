@@ -1,1 +1,3 @@
-dra_cpu_library(dra_cpu_enforce dra_cpu_claims dra_cpu_cri dra_cpu_nri)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
+dra_cpu_library(dra_cpu_enforce dra_cpu_runtime)
+dra_cpu_library(dra_cpu_host dra_cpu_enforce PkgConfig::systemd ONLY host/*.cc)

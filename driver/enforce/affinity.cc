@@ -1,10 +1,10 @@
 #include "driver/enforce/affinity.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstring>
-#include <future>
 
 namespace dra_cpu::enforce {
 namespace {
@@ -12,9 +12,9 @@ namespace {
 constexpr int kMostCpus = 8192;  // Linux's own limit.
 using AffinityMask = std::array<cpu_set_t, kMostCpus / CPU_SETSIZE>;
 
-CpuSet CurrentAffinity() {
+CpuSet AffinityOf(pid_t thread) {
   AffinityMask mask{};
-  sched_getaffinity(0, sizeof mask, mask.data());
+  sched_getaffinity(thread, sizeof mask, mask.data());
   CpuSet cpus;
   for (int cpu = 0; cpu < kMostCpus; ++cpu) {
     if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.Add(cpu);
@@ -26,16 +26,16 @@ CpuSet WidestAffinity() {
   AffinityMask all{};
   std::memset(all.data(), 0xFF, sizeof all);
   sched_setaffinity(0, sizeof all, all.data());
-  return CurrentAffinity();
+  return AffinityOf(0);
 }
 
 }  // namespace
 
 CpuSet InheritedAffinity() {
-  const CpuSet own = CurrentAffinity();
-  const CpuSet widest = std::async(std::launch::async, WidestAffinity).get();
+  const CpuSet own = AffinityOf(getpid());
+  const CpuSet widest = WidestAffinity();
   // A cpuset that changed meanwhile proves nothing.
-  return own != widest && widest.Contains(own) && own == CurrentAffinity() ? own : CpuSet();
+  return own != widest && widest.Contains(own) && own == AffinityOf(getpid()) ? own : CpuSet();
 }
 
 }  // namespace dra_cpu::enforce

@@ -109,17 +109,16 @@ absl::Status Cgroups::WriteCpus(std::string_view container, const CpuSet& cpus) 
   return WriteLine(file.path, cpus.ToString());
 }
 
-absl::StatusOr<CpuSet> Cgroups::ReadCpusOf(const pinning::Container& container) const {
+absl::StatusOr<CpuSet> Cgroups::ReadCpusOf(const plan::Container& container) const {
   if (!container.sandboxed) return ReadCpus(container.cgroups_path);
   ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container.cgroups_path));
   if (IsUnused(folder.parent_path())) {
-    return absl::FailedPreconditionError(
-        "its runtime keeps it outside its pod's cgroup; configure the runtime to use that cgroup");
+    return absl::FailedPreconditionError("its runtime keeps it outside its pod's cgroup");
   }
   return ReadPodCpus(container.cgroups_path);
 }
 
-absl::Status Cgroups::WriteCpusOf(const pinning::Container& container, const CpuSet& cpus) const {
+absl::Status Cgroups::WriteCpusOf(const plan::Container& container, const CpuSet& cpus) const {
   if (!container.sandboxed) return WriteCpus(container.cgroups_path, cpus);
   ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container.cgroups_path));
   ASSIGN_OR_RETURN(const File file, Read(folder.parent_path(), Names::Cpus()));

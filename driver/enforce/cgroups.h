@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "driver/pinning/container.h"
+#include "driver/plan/container.h"
 #include "topology/cpu_set.h"
 
 namespace dra_cpu::enforce {
@@ -34,8 +34,8 @@ class Cgroups {
   absl::Status WriteCpus(std::string_view container, const CpuSet& cpus) const;
 
   // The same two for where its processes are, which for a sandboxed one is its pod's cgroup.
-  absl::StatusOr<CpuSet> ReadCpusOf(const pinning::Container& container) const;
-  absl::Status WriteCpusOf(const pinning::Container& container, const CpuSet& cpus) const;
+  absl::StatusOr<CpuSet> ReadCpusOf(const plan::Container& container) const;
+  absl::Status WriteCpusOf(const plan::Container& container, const CpuSet& cpus) const;
 
   // Whether it exists, and no process has ever run in it.
   bool HasNeverRun(std::string_view container) const;

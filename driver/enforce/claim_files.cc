@@ -6,14 +6,13 @@
 
 namespace dra_cpu::enforce {
 
-Outcome ClaimFiles::Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan,
-                              Trigger trigger) {
-  Outcome outcome;
-  for (const state::Claim* claim : plan->blocking_claims) {
-    outcome.error.Update(keeper_.LeaveMountsToNri(*claim));
+model::Outcome ClaimFiles::Reconcile(const plan::NodePlan& plan, Trigger trigger) {
+  model::Outcome outcome;
+  for (const model::Claim* claim : plan.blocking_claims) {
+    outcome.error.Update(writer_.LeaveMountsToNri(*claim));
   }
-  if (trigger == Trigger::kTimer || keeper_.files_stale()) {
-    outcome.error.Update(keeper_.ReconcileFiles());
+  if (trigger == Trigger::kTimer || writer_.files_stale()) {
+    outcome.error.Update(writer_.ReconcileFiles());
   }
   if (std::error_code unknown; !exists(target_, unknown)) outcome.error.Update(InstallLauncher());
   return outcome;

@@ -5,7 +5,7 @@
 #include "driver/base/disk.h"
 #include "driver/config/paths.h"
 #include "driver/enforce/enforcer.h"
-#include "driver/state/keeper.h"
+#include "driver/ledger/writer.h"
 
 namespace dra_cpu::enforce {
 
@@ -14,17 +14,17 @@ namespace dra_cpu::enforce {
 class ClaimFiles : public Enforcer {
  public:
   // `launcher` is the dra-cpu-exec in the daemon's image.
-  ClaimFiles(state::Keeper& keeper, Disk& disk, const Paths& paths, std::filesystem::path launcher)
-      : keeper_(keeper), disk_(disk), source_(std::move(launcher)), target_(paths.launcher()) {}
+  ClaimFiles(ledger::Writer& writer, Disk& disk, const Paths& paths, std::filesystem::path launcher)
+      : writer_(writer), disk_(disk), source_(std::move(launcher)), target_(paths.launcher()) {}
 
   std::string_view task() const override { return "restoring the claims' files"; }
-  Outcome Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan, Trigger trigger) override;
+  model::Outcome Reconcile(const plan::NodePlan& plan, Trigger trigger) override;
 
   // Copies the launcher to the host, since containers can only mount what is there.
   absl::Status InstallLauncher();
 
  private:
-  state::Keeper& keeper_;
+  ledger::Writer& writer_;
   Disk& disk_;
   const std::filesystem::path source_;
   const std::filesystem::path target_;

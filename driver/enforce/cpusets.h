@@ -1,56 +1,47 @@
 #pragma once
 
-#include <chrono>
-#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "driver/base/clock.h"
-#include "driver/base/mutex.h"
-#include "driver/cri/client.h"
 #include "driver/enforce/cgroups.h"
 #include "driver/enforce/enforcer.h"
+#include "driver/enforce/observation.h"
 #include "driver/enforce/runtime_updates.h"
-#include "driver/pinning/tracker.h"
-#include "driver/pinning/violations.h"
 
 namespace dra_cpu::enforce {
 
 // Keeps every container on its planned CPUs. It writes the cgroup, which takes effect at once, and
-// then has the runtime store the same value, which makes it last.
-class Cpusets : public Enforcer {
+// then has the runtime store the same value, which makes it last. One call at a time.
+class Cpusets {
  public:
   // `wake` asks for another Reconcile().
-  Cpusets(const Cgroups& cgroups, cri::Client& client, pinning::Tracker& tracker,
-          const Clock& clock, std::function<void()> wake);
+  Cpusets(const Cgroups& cgroups, cri::Client& client, plan::Inputs& inputs, const Clock& clock,
+          std::function<void()> wake);
 
-  std::string_view task() const override { return "setting cpusets"; }
-  Outcome Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan, Trigger trigger) override;
-  absl::Status Undo(const pinning::NodePlan& idle) override;
+  // After a change it touches only the cgroups of containers whose plan or state has changed.
+  Observation Reconcile(const std::shared_ptr<const plan::NodePlan>& plan, Trigger trigger);
 
-  // The rest are safe from any thread.
-
-  // What the last Reconcile() left. Null before the first.
-  std::shared_ptr<const pinning::Observation> observation() const;
-
-  // The same from a Reconcile() that begins now, unless that takes until `deadline`.
-  std::shared_ptr<const pinning::Observation> Observe(Time deadline);
-
-  // Waits until the others have left a prepared claim's CPUs, and returns whether they have.
-  bool AwaitVacated(const state::Claim& claim, Time deadline);
-
-  // Unless empty: an update that the runtime does not answer, and what that means.
-  std::string HungUpdate() const { return updates_.Hang(); }
-
-  // How often a cpuset that was right has been found changed.
-  uint64_t drift_count() const { return drift_count_; }
+  // Reconciles to the plan of a node with no claims, and returns when the runtime has stored it.
+  absl::Status Undo(const plan::NodePlan& idle);
 
  private:
+  // One visit to a container's cgroup.
+  struct Visit {
+    Time at;
+    uint64_t revision = 0;  // The container's.
+    CpuSet wanted_cpus;
+    plan::Resources wanted_resources;
+    absl::StatusOr<CpuSet> cpus;  // After any write.
+    absl::Status write;
+    bool mems_differ = false;
+  };
+
   // What earlier passes saw of one container.
   struct History {
+    std::optional<Visit> visit;       // The last.
     std::optional<CpuSet> verified;   // Its cpuset when it was last seen to be right.
     std::optional<Time> wrong_since;  // Unset while it is right.
     int drifts = 0;                   // Since the timer last found it right.
@@ -58,33 +49,25 @@ class Cpusets : public Enforcer {
     bool has_run = false;  // In its own cgroup, as far as that can be told.
   };
 
-  struct Attempt {
-    absl::StatusOr<CpuSet> cpus;  // After any write.
-    absl::Status write;
-  };
-
-  bool FindsSandbox(const pinning::ContainerPlan& plan, History& history);
-  Attempt Apply(const pinning::ContainerPlan& plan, History& history, Trigger trigger);
+  bool FindsSandbox(const plan::ContainerPlan& plan, History& history);
+  bool StillHolds(const Visit& visit, const plan::ContainerPlan& plan) const;
+  Visit Apply(const plan::ContainerPlan& plan, History& history, Trigger trigger);
   bool IsOwnEarlierValue(const std::string& id, const CpuSet& cpus) const;
-  std::optional<RuntimeUpdates::Need> NeedOf(const pinning::ContainerPlan& plan,
-                                             const Attempt& attempt) const;
-  pinning::Reading Judge(const pinning::ContainerPlan& plan, const Attempt& attempt,
-                         bool needs_update, History& history);
-  std::string Diagnose(const pinning::ContainerPlan& plan, const Attempt& attempt) const;
+  Reading Judge(const plan::ContainerPlan& plan, bool needs_update, History& history);
+  std::pair<std::string, std::string> Diagnose(const plan::ContainerPlan& plan,
+                                               const Visit& visit) const;
+
+  static std::optional<RuntimeUpdates::Need> NeedOf(const plan::ContainerPlan& plan,
+                                                    const Visit& visit);
 
   const Cgroups& cgroups_;
   cri::Client& client_;
-  pinning::Tracker& tracker_;
+  plan::Inputs& inputs_;
   const Clock& clock_;
-  const std::function<void()> wake_;
+
   std::map<std::string, History> histories_;  // By container id.
-  std::atomic<uint64_t> drift_count_ = 0;
-
-  Signal observed_;
-  mutable Mutex mutex_;
-  std::shared_ptr<const pinning::Observation> observation_ ABSL_GUARDED_BY(mutex_);
-  Time observed_from_ ABSL_GUARDED_BY(mutex_);
-
+  uint64_t drifts_ = 0;
+  CpuSet inherited_affinity_;
   RuntimeUpdates updates_;
 };
 

@@ -1,24 +1,21 @@
 #pragma once
 
-#include <string>
 #include <string_view>
-#include <vector>
 
-#include "absl/status/status.h"
-#include "driver/pinning/node_plan.h"
+#include "driver/model/board.h"
+#include "driver/plan/node_plan.h"
 
 namespace dra_cpu::enforce {
 
-// After a change an enforcer may trust what it did before. On the timer it checks everything.
-enum class Trigger { kChange, kTimer };
-
-struct Outcome {
-  absl::Status error;                 // Keeps the daemon from being ready, and is retried soon.
-  std::vector<std::string> warnings;  // For `status` and `doctor`.
-  bool unfinished = false;            // It wants another look soon.
+// Why the loop makes a pass.
+enum class Trigger {
+  kChange,      // An enforcer looks only at what has changed.
+  kInspection,  // The same, but every cpuset is read, for `status` and `doctor`.
+  kTimer,       // An enforcer checks everything.
 };
 
-// Keeps one thing on the node true to the plan. It gets one call at a time.
+// Keeps one thing on the node true to the plan, on a worker where it may block. An error in its
+// outcome keeps the daemon from being ready, and brings another pass soon.
 class Enforcer {
  public:
   virtual ~Enforcer() = default;
@@ -26,12 +23,7 @@ class Enforcer {
   // Completes "... has hung", as "setting cpusets" does.
   virtual std::string_view task() const = 0;
 
-  virtual Outcome Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan,
-                            Trigger trigger) = 0;
-
-  // Takes back what would otherwise outlast the driver, and returns when that is done. `idle` is
-  // the plan of a node with no claims.
-  virtual absl::Status Undo(const pinning::NodePlan& /*idle*/) { return absl::OkStatus(); }
+  virtual model::Outcome Reconcile(const plan::NodePlan& plan, Trigger trigger) = 0;
 };
 
 }  // namespace dra_cpu::enforce

@@ -22,8 +22,7 @@ absl::Status ReplaceCpulist(Disk& disk, const std::filesystem::path& path, const
   return disk.Rename(temporary, path);
 }
 
-absl::Status WriteSplit(Disk& disk, const std::filesystem::path& folder,
-                        const pinning::Split& split) {
+absl::Status WriteSplit(Disk& disk, const std::filesystem::path& folder, const plan::Split& split) {
   RETURN_IF_ERROR(ReplaceCpulist(disk, folder / "shared-cpuset", split.shared));
   RETURN_IF_ERROR(ReplaceCpulist(disk, folder / "cpuset", split.exclusive));
   return SetMode(folder, 0755);
@@ -31,28 +30,25 @@ absl::Status WriteSplit(Disk& disk, const std::filesystem::path& folder,
 
 }  // namespace
 
-LiveFiles::LiveFiles(Disk& disk, const Paths& paths, const Cgroups& cgroups, const Clock& clock)
+LiveFiles::LiveFiles(Disk& disk, const Paths& paths, const Cgroups& cgroups)
     : disk_(disk),
       named_dir_(paths.live_files_dir()),
       cgroups_(cgroups),
-      spares_(
-          paths.spare_folders_dir(),
-          [&disk](const std::filesystem::path& folder, const pinning::Split& split) {
-            WriteSplit(disk, folder, split).IgnoreError();  // Reconcile() retries, and reports it.
-          },
-          clock) {}
+      spares_(paths.spare_folders_dir()) {}
 
-Outcome LiveFiles::Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan,
-                             Trigger trigger) {
-  Outcome outcome;
+void LiveFiles::FillTaken() {
+  for (const auto& [folder, split] : spares_.Unfilled()) {
+    WriteSplit(disk_, folder, split).IgnoreError();  // Reconcile() retries, and reports it.
+  }
+}
+
+model::Outcome LiveFiles::Reconcile(const plan::NodePlan& plan, Trigger trigger) {
+  FillTaken();
+  model::Outcome outcome;
   std::map<std::string, Written> before = std::exchange(written_, {});
   if (trigger == Trigger::kTimer) before.clear();
-  for (const pinning::ContainerPlan& one : plan->containers) {
+  for (const plan::ContainerPlan& one : plan.containers) {
     if (!HasFolder(one.container)) continue;
-    if (spares_.IsBeingFilled(one.container.live_folder)) {
-      outcome.unfinished = true;
-      continue;
-    }
     const Written wanted{one.wanted.split, one.running()};
     const auto known = before.find(one.container.id);
     absl::Status status;
@@ -63,20 +59,20 @@ Outcome LiveFiles::Reconcile(const std::shared_ptr<const pinning::NodePlan>& pla
     if (status.ok()) {
       written_[one.container.id] = wanted;
     } else if (absl::IsDataLoss(status)) {
-      outcome.warnings.push_back(Message(status));
+      outcome.findings.push_back({.cause = Message(status), .fix = "restart the container"});
     } else {
       outcome.error.Update(status);
     }
   }
-  if (trigger == Trigger::kTimer && plan->complete) outcome.error.Update(Sweep(*plan));
-  outcome.error.Update(spares_.Restock(plan->snapshot->ledger.size()));
+  if (trigger == Trigger::kTimer && plan.complete) outcome.error.Update(Sweep(plan));
+  outcome.error.Update(spares_.Restock(plan.snapshot->ledger.size()));
   outcome.error = Within("the files under /run/dra-cpu are out of date", outcome.error);
   return outcome;
 }
 
-absl::Status LiveFiles::Undo(const pinning::NodePlan& idle) {
+absl::Status LiveFiles::Undo(const plan::NodePlan& idle) {
   absl::Status status;
-  for (const pinning::ContainerPlan& one : idle.containers) {
+  for (const plan::ContainerPlan& one : idle.containers) {
     if (!HasFolder(one.container) || !IsInEffect(one)) continue;
     if (const absl::Status written = Write(one); !absl::IsDataLoss(written)) status.Update(written);
   }
@@ -96,7 +92,7 @@ std::filesystem::path LiveFiles::FolderOf(std::string_view container_id) const {
 }
 
 // A pod may mount a volume of its own there, which is not ours to write in.
-bool LiveFiles::HasFolder(const pinning::Container& container) const {
+bool LiveFiles::HasFolder(const plan::Container& container) const {
   if (container.live_folder.empty()) return false;
   const auto folder = std::filesystem::path(container.live_folder).lexically_normal();
   return (folder.parent_path() == spares_.parent() && folder.has_filename()) ||
@@ -104,14 +100,14 @@ bool LiveFiles::HasFolder(const pinning::Container& container) const {
 }
 
 // A program that re-pins its threads by the files must find the new CPUs in its cpuset.
-bool LiveFiles::IsInEffect(const pinning::ContainerPlan& plan) const {
+bool LiveFiles::IsInEffect(const plan::ContainerPlan& plan) const {
   if (!plan.running()) return true;
   const absl::StatusOr<CpuSet> cpus = cgroups_.ReadCpusOf(plan.container);
   return cpus.ok() ? *cpus == plan.cpus() : plan.stored_as_wanted();
 }
 
 // Returns DataLoss if the folder is gone: the container would not see a new one.
-absl::Status LiveFiles::Write(const pinning::ContainerPlan& plan) {
+absl::Status LiveFiles::Write(const plan::ContainerPlan& plan) {
   std::filesystem::path folder = plan.container.live_folder;
   const std::filesystem::path named = FolderOf(plan.container.id);
   if (plan.running() && folder != named && Exists(folder)) {
@@ -122,16 +118,16 @@ absl::Status LiveFiles::Write(const pinning::ContainerPlan& plan) {
   if (Exists(named)) {
     folder = named;
   } else if (plan.running()) {
-    return absl::DataLossError(absl::StrFormat(
-        "container %s has lost /run/dra-cpu, since %s was removed; restart the container",
-        plan.container.ToString(), named.native()));
+    return absl::DataLossError(
+        absl::StrFormat("container %s has lost /run/dra-cpu, since %s was removed",
+                        plan.container.ToString(), named.native()));
   }
   return WriteSplit(disk_, folder, plan.wanted.split);
 }
 
-absl::Status LiveFiles::Sweep(const pinning::NodePlan& plan) {
+absl::Status LiveFiles::Sweep(const plan::NodePlan& plan) {
   std::set<std::string> owned = spares_.Check();
-  for (const pinning::ContainerPlan& one : plan.containers) {
+  for (const plan::ContainerPlan& one : plan.containers) {
     if (!HasFolder(one.container)) continue;
     owned.insert(spares_.parent() / std::filesystem::path(one.container.live_folder).filename());
     owned.insert(FolderOf(one.container.id));

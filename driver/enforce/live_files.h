@@ -18,11 +18,16 @@ namespace dra_cpu::enforce {
 // the folder is renamed after it, which its mount does not notice.
 class LiveFiles : public Enforcer {
  public:
-  LiveFiles(Disk& disk, const Paths& paths, const Cgroups& cgroups, const Clock& clock);
+  LiveFiles(Disk& disk, const Paths& paths, const Cgroups& cgroups);
+  ~LiveFiles() override { FillTaken(); }  // Those containers start all the same.
 
   std::string_view task() const override { return "writing the files under /run/dra-cpu"; }
-  Outcome Reconcile(const std::shared_ptr<const pinning::NodePlan>& plan, Trigger trigger) override;
-  absl::Status Undo(const pinning::NodePlan& idle) override;
+  model::Outcome Reconcile(const plan::NodePlan& plan, Trigger trigger) override;
+  absl::Status Undo(const plan::NodePlan& idle);
+
+  // Writes the first files of the folders that were just taken. Call it where Reconcile() runs, as
+  // soon as one is: a pass of the loop can take longer than a container's start.
+  void FillTaken();
 
   SpareFolders& spares() { return spares_; }
 
@@ -32,16 +37,16 @@ class LiveFiles : public Enforcer {
  private:
   // What a container's folder is known to hold.
   struct Written {
-    pinning::Split split;
+    plan::Split split;
     bool running = false;
 
     friend bool operator==(const Written&, const Written&) = default;
   };
 
-  bool HasFolder(const pinning::Container& container) const;
-  bool IsInEffect(const pinning::ContainerPlan& plan) const;
-  absl::Status Write(const pinning::ContainerPlan& plan);
-  absl::Status Sweep(const pinning::NodePlan& plan);
+  bool HasFolder(const plan::Container& container) const;
+  bool IsInEffect(const plan::ContainerPlan& plan) const;
+  absl::Status Write(const plan::ContainerPlan& plan);
+  absl::Status Sweep(const plan::NodePlan& plan);
   absl::Status SweepFolder(const std::filesystem::path& parent, const std::set<std::string>& owned);
 
   Disk& disk_;

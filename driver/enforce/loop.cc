@@ -2,86 +2,81 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "driver/base/status.h"
 
 namespace dra_cpu::enforce {
+namespace {
 
-void Loop::Start(std::function<pinning::NodePlan()> plan, const std::vector<Enforcer*>& enforcers) {
-  for (Enforcer* enforcer : enforcers) workers_.emplace_back().enforcer = enforcer;
-  for (Worker& worker : workers_ | std::views::drop(1)) {
-    worker.thread = std::jthread(std::bind_front(&Loop::Follow, this, std::ref(worker)));
-  }
-  workers_.front().thread = std::jthread(std::bind_front(&Loop::Lead, this, std::move(plan)));
+constexpr std::chrono::seconds kRetryDelay(1);
+
+}  // namespace
+
+void Loop::Start(Setup setup) {
+  setup_ = std::move(setup);
+  started_ = true;
+  board_.SetListener([this] { Wake(); });
+  worker_.Post("timer", {}, [this] {
+    const Time next = clock_.Now() + kPeriod;
+    Pass(Trigger::kTimer);
+    return next;
+  });
 }
 
 void Loop::Stop() {
-  for (Worker& worker : workers_) worker.thread = {};
+  board_.SetListener(nullptr);
+  worker_.Stop();
 }
 
-void Loop::Wake() {
-  changed_ = true;
-  woken_.Notify();
+void Loop::Wake(Duration delay) {
+  if (!started_) return;
+  worker_.Post("change", delay, [this] {
+    Pass(Trigger::kChange);
+    return kNever;
+  });
 }
 
-Outcome Loop::outcome() const {
-  Outcome all;
-  for (const Worker& worker : workers_) {
-    const MutexLock lock(worker.mutex);
-    all.error.Update(worker.outcome.error);
-    std::ranges::copy(worker.outcome.warnings, std::back_inserter(all.warnings));
+void Loop::Inspect() {
+  if (!started_) return;
+  const Time asked = clock_.Now();
+  worker_.Post("inspection", {}, [this] {
+    const Time began = clock_.Now();
+    Pass(Trigger::kInspection);
+    inspected_.Set(began);
+    return kNever;
+  });
+  inspected_.Await(
+      clock_, [&](Time began) { return began >= asked; }, asked + std::chrono::seconds(1));
+}
+
+void Loop::Pass(Trigger trigger) {
+  const Watchdog::Scope watched(watchdog_, "setting cpusets", Watchdog::Fails::kLiveness);
+  Observation seen{.plan = std::make_shared<const plan::NodePlan>(setup_.inputs->Plan())};
+  if (setup_.cpusets != nullptr) {
+    seen = setup_.cpusets->Reconcile(seen.plan, trigger);
+    seen.pod_limits = setup_.pod_quotas->Reconcile(seen, trigger);
   }
-  return all;
+  if (seen.repairing) Wake(kRetryDelay);
+
+  enforced_.Set(seen.plan);
+  for (const Background& one : setup_.background) {
+    // A full check has a key of its own, so that a later change does not take its place.
+    const std::string key =
+        std::string(one.enforcer->task()) + (trigger == Trigger::kTimer ? ", in full" : "");
+    one.worker->Post(key, {}, [this, &one, trigger] {
+      Reconcile(one, trigger);
+      return kNever;
+    });
+  }
+  setup_.on_pass(seen);
 }
 
-void Loop::Lead(const std::function<pinning::NodePlan()>& plan, const std::stop_token& stop) {
-  constexpr std::chrono::seconds kRetryDelay(1);
-  Time next_timer;
-  while (!stop.stop_requested()) {
-    const Time now = clock_.Now();
-    const Trigger trigger = now >= next_timer ? Trigger::kTimer : Trigger::kChange;
-    if (trigger == Trigger::kTimer) next_timer = now + kPeriod;
-    changed_ = unfinished_ = false;
-    const Pass pass{std::make_shared<const pinning::NodePlan>(plan()), trigger};
-    Reconcile(workers_.front(), pass);
-    for (Worker& worker : workers_ | std::views::drop(1)) {
-      const MutexLock lock(worker.mutex);
-      const bool owes_check = worker.next && worker.next->trigger == Trigger::kTimer;
-      worker.next = Pass{pass.plan, owes_check ? Trigger::kTimer : trigger};
-      worker.offered.Notify();
-    }
-    clock_.Await(woken_, [this] { return changed_ || unfinished_; }, stop, next_timer);
-    const Time retry = std::min(now + kRetryDelay, next_timer);
-    clock_.Await(woken_, [this] { return changed_.load(); }, stop, retry);
-  }
-}
-
-void Loop::Follow(Worker& worker, const std::stop_token& stop) {
-  std::optional<Pass> pass;
-  const auto take_next = [&] {
-    const MutexLock lock(worker.mutex);
-    pass = std::exchange(worker.next, std::nullopt);
-    return pass.has_value();
-  };
-  while (clock_.Await(worker.offered, take_next, stop)) Reconcile(worker, *pass);
-}
-
-void Loop::Reconcile(Worker& worker, const Pass& pass) {
-  const Watchdog::Scope watched(watchdog_, worker.enforcer->task());
-  const Outcome outcome = worker.enforcer->Reconcile(pass.plan, pass.trigger);
-  if (outcome.unfinished || !outcome.error.ok()) {
-    unfinished_ = true;
-    woken_.Notify();
-  }
-  absl::Status before;
-  {
-    const MutexLock lock(worker.mutex);
-    before = std::exchange(worker.outcome, outcome).error;
-  }
-  if (!outcome.error.ok() && outcome.error != before) spdlog::error("{}", Message(outcome.error));
+void Loop::Reconcile(const Background& background, Trigger trigger) {
+  const Watchdog::Scope watched(watchdog_, background.enforcer->task());
+  const model::Outcome outcome = background.enforcer->Reconcile(*enforced_.Get(), trigger);
+  if (board_.Set(background.part, outcome)) spdlog::error("{}", Message(outcome.error));
+  if (!outcome.error.ok()) Wake(kRetryDelay);
 }
 
 }  // namespace dra_cpu::enforce

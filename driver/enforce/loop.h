@@ -1,68 +1,68 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <functional>
-#include <list>
 #include <memory>
-#include <optional>
-#include <thread>
 #include <vector>
 
-#include "driver/base/clock.h"
-#include "driver/base/mutex.h"
+#include "driver/base/latest.h"
 #include "driver/base/watchdog.h"
-#include "driver/enforce/enforcer.h"
+#include "driver/base/worker.h"
+#include "driver/enforce/cpusets.h"
+#include "driver/enforce/pod_quotas.h"
 
 namespace dra_cpu::enforce {
 
 // Plans the node after each change and on a timer, and has every enforcer reconcile to that plan.
 //
-// The first enforcer runs on the loop's thread. The others get the plan when it is done, each on a
-// thread of its own, so that one which waits for a disk holds up no other. One that falls behind
-// skips to the latest plan.
+// Cpusets and pod quotas are set on the loop's own thread. The other enforcers get the plan after
+// that, on their workers, so that a hung disk holds up no cpuset. They leave their outcomes on the
+// board. One that falls behind skips to the latest plan.
 class Loop {
  public:
   static constexpr std::chrono::seconds kPeriod{10};
 
-  Loop(const Clock& clock, Watchdog& watchdog) : clock_(clock), watchdog_(watchdog) {}
-  ~Loop() { Stop(); }
+  struct Background {
+    model::Part part;
+    Enforcer* enforcer;
+    Worker* worker;
+  };
 
-  // The enforcers must live until Stop() returns.
-  void Start(std::function<pinning::NodePlan()> plan, const std::vector<Enforcer*>& enforcers);
+  struct Setup {
+    const plan::Inputs* inputs = nullptr;
+    Cpusets* cpusets = nullptr;  // These two are null with `pinning: off`.
+    PodQuotas* pod_quotas = nullptr;
+    std::vector<Background> background;
+    std::function<void(const Observation&)> on_pass;  // Must not block.
+  };
+
+  Loop(model::Board& board, const Clock& clock, Watchdog& watchdog)
+      : board_(board), clock_(clock), watchdog_(watchdog), worker_("loop", clock) {}
+
+  // Call Stop(), and stop the other workers, before the loop or anything in `setup` goes.
+  void Start(Setup setup);
   void Stop();
 
-  // Does not block, and is safe from any thread at any time.
-  void Wake();
+  // The rest are safe from any thread at any time.
 
-  // The latest outcomes, as one. Safe from any thread once Start() has returned.
-  Outcome outcome() const;
+  // Asks for a pass. Does not block.
+  void Wake(Duration delay = {});
+
+  // Waits for a pass that begins now and reads every cpuset, for a second at most.
+  void Inspect();
 
  private:
-  struct Pass {
-    std::shared_ptr<const pinning::NodePlan> plan;
-    Trigger trigger = Trigger::kChange;
-  };
+  void Pass(Trigger trigger);
+  void Reconcile(const Background& background, Trigger trigger);
 
-  struct Worker {
-    Enforcer* enforcer = nullptr;
-    Signal offered;
-    mutable Mutex mutex;
-    std::optional<Pass> next ABSL_GUARDED_BY(mutex);
-    Outcome outcome ABSL_GUARDED_BY(mutex);
-    std::jthread thread;
-  };
-
-  void Lead(const std::function<pinning::NodePlan()>& plan, const std::stop_token& stop);
-  void Follow(Worker& worker, const std::stop_token& stop);
-  void Reconcile(Worker& worker, const Pass& pass);
-
+  model::Board& board_;
   const Clock& clock_;
   Watchdog& watchdog_;
-  Signal woken_;
-  std::atomic<bool> changed_ = false;
-  std::atomic<bool> unfinished_ = false;
-  std::list<Worker> workers_;
+  Setup setup_;
+  std::atomic<bool> started_ = false;
+  Latest<std::shared_ptr<const plan::NodePlan>> enforced_;
+  Latest<Time> inspected_;  // When the last inspection that has ended began.
+  Worker worker_;
 };
 
 }  // namespace dra_cpu::enforce

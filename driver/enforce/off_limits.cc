@@ -1,12 +1,12 @@
 #include "driver/enforce/off_limits.h"
 
-#include "driver/cri/client.h"
+#include "driver/runtime/cri/client.h"
 
 namespace dra_cpu::enforce {
 
 absl::StatusOr<CpuSet> FindOffLimits(const Cgroups& cgroups, const CpuSet& online,
-                                     const std::vector<pinning::Container>& containers) {
-  for (const pinning::Container& container : containers) {
+                                     const std::vector<plan::Container>& containers) {
+  for (const plan::Container& container : containers) {
     const absl::StatusOr<CpuSet> allowed = cgroups.ReadKubepodsCpus(container.cgroups_path);
     if (allowed.ok() && allowed->Intersects(online)) return online - *allowed;
   }
@@ -15,9 +15,9 @@ absl::StatusOr<CpuSet> FindOffLimits(const Cgroups& cgroups, const CpuSet& onlin
 
 CpuSet ProbeOffLimits(const Paths& paths, const CpuSet& online) {
   cri::Client client(paths.cri_socket);
-  const absl::StatusOr<std::vector<pinning::Container>> listed = client.List({});
+  const absl::StatusOr<std::vector<plan::Container>> listed = client.List({});
   if (!listed.ok() || listed->empty()) return {};
-  const absl::StatusOr<pinning::Container> oldest = client.Inspect(listed->back(), {});
+  const absl::StatusOr<plan::Container> oldest = client.Inspect(listed->back(), {});
   if (!oldest.ok()) return {};
   return FindOffLimits(Cgroups(paths.host_root), online, {*oldest}).value_or(CpuSet());
 }

@@ -4,7 +4,7 @@
 
 #include "driver/config/paths.h"
 #include "driver/enforce/cgroups.h"
-#include "driver/pinning/container.h"
+#include "driver/plan/container.h"
 
 namespace dra_cpu::enforce {
 
@@ -13,7 +13,7 @@ namespace dra_cpu::enforce {
 
 // The CPUs of `online` that pods may not use. Returns NotFound if no container tells.
 absl::StatusOr<CpuSet> FindOffLimits(const Cgroups& cgroups, const CpuSet& online,
-                                     const std::vector<pinning::Container>& containers);
+                                     const std::vector<plan::Container>& containers);
 
 // The same before any container is known, by asking the runtime for one. Nothing if it cannot tell.
 CpuSet ProbeOffLimits(const Paths& paths, const CpuSet& online);

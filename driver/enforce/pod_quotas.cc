@@ -11,86 +11,85 @@ namespace dra_cpu::enforce {
 namespace {
 
 // The pod's other containers draw on the same quota.
-bool CanThrottle(const pinning::PodPlan& pod, int64_t limit_millis) {
-  return pinning::CanThrottle(limit_millis, pod.exclusive) ||
+bool CanThrottle(const plan::PodPlan& pod, int64_t limit_millis) {
+  return plan::CanThrottle(limit_millis, pod.exclusive) ||
          (limit_millis > 0 &&
-          limit_millis - pod.shared_limit_millis < pinning::MillisOf(pod.exclusive));
+          limit_millis - pod.shared_limit_millis < plan::MillisOf(pod.exclusive));
 }
 
-pinning::PodWarning ThrottleWarning(const pinning::ContainerPlan& plan, int64_t limit_millis) {
-  return {
-      kCpuLimitThrottles,
-      absl::StrFormat("the CPU limit of container %s is lifted, but its pod's limit of %dm is not, "
-                      "and can throttle its %d exclusive CPUs; remove the container's CPU limit",
-                      plan.container.name, limit_millis, plan.wanted.split.exclusive.size())};
+model::Finding Throttling(const plan::ContainerPlan& plan, int64_t limit_millis) {
+  return {model::Reason::kLimitThrottles,
+          model::Severity::kAdvice,
+          plan.container.pod,
+          ClaimUidsOf(plan.held),
+          absl::StrFormat("the CPU limit of container %s is lifted, but its pod's limit of %dm is "
+                          "not, and can throttle its %d exclusive CPUs",
+                          plan.container.name, limit_millis, plan.wanted.split.exclusive.size()),
+          "remove the container's CPU limit"};
+}
+
+model::Finding NotSet(const model::ObjectRef& pod, bool lifting, const absl::Status& error) {
+  return {.cause = absl::StrFormat(
+              "the CPU limit of pod %s %s: %s", pod.ToString(),
+              lifting ? "can throttle its exclusive CPUs" : "is not back on its shared CPUs",
+              error.message()),
+          .fix = lifting ? "remove its containers' CPU limits" : "recreate the pod"};
 }
 
 }  // namespace
 
-Outcome PodQuotas::Reconcile(const std::shared_ptr<const pinning::NodePlan>& /*plan*/,
-                             Trigger trigger) {
-  const std::shared_ptr<const pinning::Observation> seen = hooks_.observation();
+model::Findings PodQuotas::Reconcile(const Observation& seen, Trigger trigger) {
   const std::map<std::string, Applied> before = std::exchange(applied_, {});
-  const std::set<std::string> warned_before = std::exchange(warned_, {});
-  Outcome outcome;
-  for (const pinning::PodPlan& pod : seen->plan->pods) {
-    const pinning::Container& any = seen->plan->containers[pod.containers.front()].container;
-    const auto has_fault = [&](size_t i) { return !seen->readings[i].fault.empty(); };
+  model::Findings findings;
+  for (const plan::PodPlan& pod : seen.plan->pods) {
+    const plan::Container& any = seen.plan->containers[pod.containers.front()].container;
+    const auto has_fault = [&](size_t i) { return !seen.readings[i].cause.empty(); };
     const Limit limit = std::ranges::any_of(pod.containers, has_fault) ? Limit::kKept : pod.limit;
     const auto last = before.find(any.pod.uid);
     const bool is_same = last != before.end() && last->second.limit == limit;
-    const absl::StatusOr<int64_t> quota = is_same && trigger == Trigger::kChange
+    const absl::StatusOr<int64_t> quota = is_same && trigger != Trigger::kTimer
                                               ? last->second.quota_micros
                                               : Apply(any, limit, pod.quota_micros);
     if (!quota.ok()) {
-      if (!absl::IsNotFound(quota.status())) outcome.warnings.push_back(Message(quota.status()));
+      if (!absl::IsNotFound(quota.status()))
+        findings.push_back(NotSet(any.pod, limit == Limit::kLifted, quota.status()));
       continue;
     }
-    applied_[any.pod.uid] = {limit, *quota};
+    const bool settled = limit != Limit::kUnknown ||
+                         (is_same && (last->second.settled || trigger == Trigger::kTimer));
+    applied_[any.pod.uid] = {limit, *quota, settled};
 
-    // A pod is often unknown for its first moments, and then its limit is lifted after all.
-    const bool is_settled = limit != Limit::kUnknown || (is_same && trigger == Trigger::kTimer);
-    const int64_t limit_millis = pinning::MillisOfQuota(*quota, any.quota_period_micros);
-    if (!CanThrottle(pod, limit_millis)) continue;
+    const int64_t limit_millis = plan::MillisOfQuota(*quota, any.quota_period_micros);
+    if (!settled || !CanThrottle(pod, limit_millis)) continue;
     for (const size_t i : pod.containers) {
-      const pinning::ContainerPlan& one = seen->plan->containers[i];
-      const bool was_warned = warned_before.contains(one.container.id);
-      if (!one.wanted.resources.unlimited || !(is_settled || was_warned)) continue;
-      warned_.insert(one.container.id);
-      if (!was_warned) hooks_.warn_pod(any.pod, ThrottleWarning(one, limit_millis));
+      const plan::ContainerPlan& one = seen.plan->containers[i];
+      if (one.wanted.resources.unlimited) findings.push_back(Throttling(one, limit_millis));
     }
   }
-  return outcome;
+  return findings;
 }
 
-absl::Status PodQuotas::Undo(const pinning::NodePlan& idle) {
+absl::Status PodQuotas::Undo(const plan::NodePlan& idle) {
   absl::Status status;
-  for (const pinning::PodPlan& pod : idle.pods) {
-    const absl::Status applied =
-        Apply(idle.containers[pod.containers.front()].container, pod.limit, pod.quota_micros)
-            .status();
-    if (!absl::IsNotFound(applied)) status.Update(applied);
+  for (const plan::PodPlan& pod : idle.pods) {
+    const plan::Container& any = idle.containers[pod.containers.front()].container;
+    const absl::Status error = Apply(any, pod.limit, pod.quota_micros).status();
+    if (error.ok() || absl::IsNotFound(error)) continue;
+    status.Update({error.code(), NotSet(any.pod, false, error).Message()});
   }
   return status;
 }
 
 // Returns the quota that the pod has afterwards. One that is there is the kubelet's, and is
 // current.
-absl::StatusOr<int64_t> PodQuotas::Apply(const pinning::Container& any, Limit limit,
+absl::StatusOr<int64_t> PodQuotas::Apply(const plan::Container& any, Limit limit,
                                          int64_t quota) const {
   ASSIGN_OR_RETURN(const int64_t current, cgroups_.ReadPodQuota(any.cgroups_path));
   const int64_t wanted = limit == Limit::kLifted                 ? 0
                          : limit == Limit::kKept && current == 0 ? quota
                                                                  : current;
-  const absl::Status written =
-      wanted == current ? absl::OkStatus() : cgroups_.WritePodQuota(any.cgroups_path, wanted);
-  if (written.ok()) return wanted;
-  const char* effect =
-      wanted == 0 ? "can throttle its exclusive CPUs" : "is not back on its shared CPUs";
-  const char* fix = wanted == 0 ? "remove its containers' CPU limits" : "recreate the pod";
-  return absl::Status(written.code(),
-                      absl::StrFormat("the CPU limit of pod %s %s: %s; %s", any.pod.ToString(),
-                                      effect, written.message(), fix));
+  if (wanted != current) RETURN_IF_ERROR(cgroups_.WritePodQuota(any.cgroups_path, wanted));
+  return wanted;
 }
 
 }  // namespace dra_cpu::enforce

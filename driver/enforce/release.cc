@@ -9,24 +9,24 @@
 #include "driver/enforce/live_files.h"
 #include "driver/enforce/off_limits.h"
 #include "driver/enforce/pod_quotas.h"
-#include "driver/nri/one_off_updates.h"
+#include "driver/runtime/nri/one_off_updates.h"
 
 namespace dra_cpu::enforce {
 namespace {
 
-using pinning::Container;
+using plan::Container;
 using Result = ReleasedContainer::Outcome;
 
 // Undoing is reconciling to the plan of a node with no claims, whose pool is every CPU.
 class Releaser {
  public:
-  Releaser(const Paths& paths, std::shared_ptr<const state::Snapshot> idle, state::Pods pods,
+  Releaser(const Paths& paths, std::shared_ptr<const ledger::Snapshot> idle, model::Pods pods,
            std::string own_pod_uid)
       : paths_(paths),
-        tracker_(std::move(idle), {}, [] {}),
+        inputs_(std::move(idle), {}, [] {}),
         cgroups_(paths.host_root),
         cri_(paths.cri_socket, std::move(own_pod_uid)) {
-    tracker_.SetPods(std::make_shared<const state::Pods>(std::move(pods)));
+    inputs_.SetPods(std::make_shared<const model::Pods>(std::move(pods)));
   }
 
   absl::StatusOr<Release> Run() {
@@ -39,16 +39,13 @@ class Releaser {
     }
 
     Disk disk;
-    Cpusets cpusets(cgroups_, cri_, tracker_, kSystemClock, [] {});
-    LiveFiles live_files(disk, paths_, cgroups_, kSystemClock);
-    PodQuotas pod_quotas(cgroups_, {});
-    Release release{.cpus = tracker_.Plan().pool};
-    for (Enforcer* enforcer :
-         std::initializer_list<Enforcer*>{&pod_quotas, &cpusets, &live_files}) {
-      release.error.Update(enforcer->Undo(tracker_.Plan()));
-    }
+    Cpusets cpusets(cgroups_, cri_, inputs_, kSystemClock, [] {});
+    Release release{.cpus = inputs_.Plan().pool, .error = PodQuotas(cgroups_).Undo(inputs_.Plan())};
+    release.error.Update(cpusets.Undo(inputs_.Plan()));
+    release.error.Update(LiveFiles(disk, paths_, cgroups_).Undo(inputs_.Plan()));
+
     for (auto& [id, result] : lacking_) {
-      const std::optional<pinning::ContainerPlan> plan = tracker_.PlanOf(id);
+      const std::optional<plan::ContainerPlan> plan = inputs_.PlanOf(id);
       if (!plan) continue;
       const ReleasedContainer now = Examine(*plan);
       result.after = now.after;
@@ -75,9 +72,9 @@ class Releaser {
     int round = 0;
     return nri::SendOneOffUpdates(paths_.nri_socket, [&](std::vector<Container> containers) {
       Learn(std::move(containers));
-      std::vector<pinning::Update> updates;
+      std::vector<plan::Update> updates;
       if (++round > kMaxRounds) return updates;
-      for (const pinning::ContainerPlan& plan : tracker_.Plan().containers) {
+      for (const plan::ContainerPlan& plan : inputs_.Plan().containers) {
         if (plan.ending() || plan.container.sandboxed || Examine(plan).outcome != Result::kFailed)
           continue;
         updates.push_back({plan.container.id, plan.wanted.resources});
@@ -92,19 +89,19 @@ class Releaser {
       const bool ours =
           container.mode.mixed ? container.mode.narrowed_memory : !container.tokens.empty();
       container.mode.narrowed_memory = ours && !container.stored.mems.empty();
-      container.sandboxed |= container.phase == pinning::Phase::kRunning &&
-                             cgroups_.HasNeverRun(container.cgroups_path);
+      container.sandboxed |=
+          container.phase == plan::Phase::kRunning && cgroups_.HasNeverRun(container.cgroups_path);
     }
-    tracker_.Synchronize(std::move(containers));
-    for (const pinning::ContainerPlan& plan : tracker_.Plan().containers) {
+    inputs_.Synchronize(std::move(containers));
+    for (const plan::ContainerPlan& plan : inputs_.Plan().containers) {
       const ReleasedContainer now = Examine(plan);
       if (now.outcome == Result::kFailed) lacking_.try_emplace(plan.container.id, now);
     }
   }
 
-  ReleasedContainer Examine(const pinning::ContainerPlan& plan) const {
-    const pinning::Resources& wanted = plan.wanted.resources;
-    const pinning::Resources& stored = plan.container.stored;
+  ReleasedContainer Examine(const plan::ContainerPlan& plan) const {
+    const plan::Resources& wanted = plan.wanted.resources;
+    const plan::Resources& stored = plan.container.stored;
     const absl::StatusOr<CpuSet> actual = cgroups_.ReadCpusOf(plan.container);
     const CpuSet cpus = actual.value_or(stored.cpus.empty() ? wanted.cpus : stored.cpus);
     const Result success = actual.ok() ? Result::kVerified : Result::kStored;
@@ -119,7 +116,7 @@ class Releaser {
   }
 
   const Paths& paths_;
-  pinning::Tracker tracker_;
+  plan::Inputs inputs_;
   const Cgroups cgroups_;
   cri::Client cri_;
   std::map<std::string, ReleasedContainer> lacking_;  // By container id, as each was first found.
@@ -127,13 +124,13 @@ class Releaser {
 
 }  // namespace
 
-absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine, state::Pods pods,
+absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine, model::Pods pods,
                                     std::string own_pod_uid) {
   const CpuSet off_limits = ProbeOffLimits(paths, machine.online);
   machine.isolated = {};
-  ASSIGN_OR_RETURN(auto layout, state::MakeLayout(std::move(machine), {}, {}, off_limits));
+  ASSIGN_OR_RETURN(auto layout, ledger::MakeLayout(std::move(machine), {}, {}, off_limits));
   return Releaser(paths,
-                  std::make_shared<const state::Snapshot>(state::Snapshot{std::move(layout)}),
+                  std::make_shared<const ledger::Snapshot>(ledger::Snapshot{std::move(layout)}),
                   std::move(pods), std::move(own_pod_uid))
       .Run();
 }

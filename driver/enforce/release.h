@@ -5,8 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "driver/config/paths.h"
-#include "driver/state/ledger.h"
-#include "driver/state/pod.h"
+#include "driver/model/claim.h"
+#include "driver/model/pod.h"
 #include "topology/machine.h"
 
 namespace dra_cpu::enforce {
@@ -18,7 +18,7 @@ struct ReleasedContainer {
     kFailed,
   };
 
-  state::ObjectRef pod;
+  model::ObjectRef pod;
   std::string name;
   CpuSet before;
   CpuSet after;
@@ -37,7 +37,7 @@ struct Release {
 // were lifted, and all memory nodes if the driver narrowed them. `pods` may be empty: then the
 // limits are those noted at each container's creation. No daemon may be running, or it would pin
 // them again.
-absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine, state::Pods pods = {},
+absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine, model::Pods pods = {},
                                     std::string own_pod_uid = "");
 
 }  // namespace dra_cpu::enforce

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_format.h"
 #include "driver/base/status.h"
+#include "driver/base/worker.h"
 
 namespace dra_cpu::enforce {
 namespace {
@@ -17,20 +18,20 @@ constexpr std::chrono::milliseconds kRestBetweenCalls(100);
 
 }  // namespace
 
-RuntimeUpdates::RuntimeUpdates(cri::Client& client, pinning::Tracker& tracker, const Clock& clock,
+RuntimeUpdates::RuntimeUpdates(cri::Client& client, plan::Inputs& inputs, const Clock& clock,
                                std::function<void()> on_attempt)
     : client_(client),
-      tracker_(tracker),
+      inputs_(inputs),
       clock_(clock),
       on_attempt_(std::move(on_attempt)),
-      thread_(std::bind_front(&RuntimeUpdates::Run, this)) {}
+      thread_(StartThread("cri-update", std::bind_front(&RuntimeUpdates::Run, this))) {}
 
 void RuntimeUpdates::SetNeeds(const std::map<std::string, Need>& needs) {
   const Time now = clock_.Now();
   const MutexLock lock(mutex_);
   std::erase_if(jobs_, [&](const auto& job) { return !needs.contains(job.first); });
   std::erase_if(unanswered_since_, [&](const auto& call) {
-    return tracker_.PhaseOf(call.first) != pinning::Phase::kRunning;
+    return inputs_.PhaseOf(call.first) != plan::Phase::kRunning;
   });
   for (const auto& [id, need] : needs) {
     Job& job = jobs_[id];
@@ -52,7 +53,7 @@ std::optional<absl::Status> RuntimeUpdates::LastAttempt(const std::string& id) c
   return job == jobs_.end() ? std::nullopt : job->second.last_attempt;
 }
 
-std::optional<pinning::Update> RuntimeUpdates::in_flight() const {
+std::optional<plan::Update> RuntimeUpdates::in_flight() const {
   const MutexLock lock(mutex_);
   return in_flight_;
 }
@@ -61,7 +62,7 @@ std::string RuntimeUpdates::Hang() const {
   const Time now = clock_.Now();
   const MutexLock lock(mutex_);
   for (const auto& [id, since] : unanswered_since_) {
-    const std::optional<pinning::ContainerPlan> plan = tracker_.PlanOf(id);
+    const std::optional<plan::ContainerPlan> plan = inputs_.PlanOf(id);
     if (!plan || now < since + kHungAfter) continue;
     return absl::StrFormat(
         "the runtime does not answer an update of container %s; if that one is stopping, CRI-O may "
@@ -74,14 +75,14 @@ std::string RuntimeUpdates::Hang() const {
 void RuntimeUpdates::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     Time next_due = kNever;
-    const std::optional<pinning::Update> update = Begin(next_due);
+    const std::optional<plan::Update> update = Begin(next_due);
     if (!update) {
       clock_.Await(needs_set_, [this] { return needs_changed_.exchange(false); }, stop, next_due);
       continue;
     }
     const absl::Status outcome = client_.Update(*update, stop);
     if (outcome.ok()) {
-      tracker_.RecordStored(*update);
+      inputs_.RecordStored(*update);
     } else if (absl::IsDeadlineExceeded(outcome)) {
       spdlog::warn("{}", Hang());
     } else {
@@ -93,7 +94,7 @@ void RuntimeUpdates::Run(const std::stop_token& stop) {
 }
 
 // Takes the most pressing job that is due, or else says when the next one is.
-std::optional<pinning::Update> RuntimeUpdates::Begin(Time& next_due) {
+std::optional<plan::Update> RuntimeUpdates::Begin(Time& next_due) {
   const Time now = clock_.Now();
   const MutexLock lock(mutex_);
   const auto rank = [](const Job& job) { return std::pair(job.need.can_wait(), job.due); };
@@ -107,16 +108,16 @@ std::optional<pinning::Update> RuntimeUpdates::Begin(Time& next_due) {
   if (best == jobs_.end()) return std::nullopt;
 
   // A Prepare may have changed the plan since the need was set.
-  const std::optional<pinning::ContainerPlan> plan = tracker_.PlanOf(best->first);
+  const std::optional<plan::ContainerPlan> plan = inputs_.PlanOf(best->first);
   if (plan && plan->takes_updates()) {
     unanswered_since_.try_emplace(best->first, now);
-    return in_flight_ = pinning::Update{best->first, plan->wanted.resources};
+    return in_flight_ = plan::Update{best->first, plan->wanted.resources};
   }
   jobs_.erase(best);
   return std::nullopt;
 }
 
-void RuntimeUpdates::Finish(const pinning::Update& update, const absl::Status& outcome) {
+void RuntimeUpdates::Finish(const plan::Update& update, const absl::Status& outcome) {
   const Time now = clock_.Now();
   const MutexLock lock(mutex_);
   in_flight_.reset();

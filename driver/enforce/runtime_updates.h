@@ -11,8 +11,8 @@
 #include "driver/base/backoff.h"
 #include "driver/base/clock.h"
 #include "driver/base/mutex.h"
-#include "driver/cri/client.h"
-#include "driver/pinning/tracker.h"
+#include "driver/plan/inputs.h"
+#include "driver/runtime/cri/client.h"
 
 namespace dra_cpu::enforce {
 
@@ -22,7 +22,7 @@ namespace dra_cpu::enforce {
 class RuntimeUpdates {
  public:
   struct Need {
-    pinning::Resources resources;
+    plan::Resources resources;
 
     // Not zero if its cgroup is right already, and it is no holder. Each call costs the runtime
     // some 17 ms, so these wait this long, and then go slowly.
@@ -32,7 +32,7 @@ class RuntimeUpdates {
   };
 
   // `on_attempt` is called after each call, whatever its outcome.
-  RuntimeUpdates(cri::Client& client, pinning::Tracker& tracker, const Clock& clock,
+  RuntimeUpdates(cri::Client& client, plan::Inputs& inputs, const Clock& clock,
                  std::function<void()> on_attempt);
 
   // Replaces what is needed, by container id. A need that outlasts its update is tried again, ever
@@ -42,7 +42,7 @@ class RuntimeUpdates {
   // How the last attempt at a current need went; unset before the first has ended.
   std::optional<absl::Status> LastAttempt(const std::string& id) const;
 
-  std::optional<pinning::Update> in_flight() const;
+  std::optional<plan::Update> in_flight() const;
 
   // Unless empty: a running container whose update the runtime has not answered for some seconds.
   std::string Hang() const;
@@ -56,11 +56,11 @@ class RuntimeUpdates {
   };
 
   void Run(const std::stop_token& stop);
-  std::optional<pinning::Update> Begin(Time& next_due);
-  void Finish(const pinning::Update& update, const absl::Status& outcome);
+  std::optional<plan::Update> Begin(Time& next_due);
+  void Finish(const plan::Update& update, const absl::Status& outcome);
 
   cri::Client& client_;
-  pinning::Tracker& tracker_;
+  plan::Inputs& inputs_;
   const Clock& clock_;
   const std::function<void()> on_attempt_;
 
@@ -68,7 +68,7 @@ class RuntimeUpdates {
   std::atomic<bool> needs_changed_ = false;
   mutable Mutex mutex_;
   std::map<std::string, Job> jobs_ ABSL_GUARDED_BY(mutex_);
-  std::optional<pinning::Update> in_flight_ ABSL_GUARDED_BY(mutex_);
+  std::optional<plan::Update> in_flight_ ABSL_GUARDED_BY(mutex_);
   Time rested_at_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, Time> unanswered_since_ ABSL_GUARDED_BY(mutex_);  // By container id.
 

@@ -16,18 +16,8 @@ constexpr size_t kExtraSpares = 16;
 
 }  // namespace
 
-SpareFolders::SpareFolders(std::filesystem::path parent, Fill fill, const Clock& clock)
-    : parent_(std::move(parent)),
-      fill_(std::move(fill)),
-      clock_(clock),
-      thread_(std::bind_front(&SpareFolders::Run, this)) {}
-
 absl::Status SpareFolders::Restock(size_t claim_count) {
-  const auto is_short = [&] {
-    const MutexLock lock(mutex_);
-    return spares_.size() < claim_count + kExtraSpares;
-  };
-  while (is_short()) {
+  for (size_t count = spares_.Get().size(); count < claim_count + kExtraSpares; ++count) {
     std::error_code ignored;  // mkdtemp() fails too.
     create_directories(parent_, ignored);
     std::string folder = parent_ / "XXXXXX";
@@ -35,55 +25,31 @@ absl::Status SpareFolders::Restock(size_t claim_count) {
       return absl::ErrnoToStatus(errno, "cannot make a folder in " + parent_.native());
     }
     RETURN_IF_ERROR(SetMode(folder, 0755));
-    const MutexLock lock(mutex_);
-    spares_.push_back(std::move(folder));
+    spares_.Update([&](auto& spares) { spares.push_back(folder); });
   }
   return absl::OkStatus();
 }
 
-std::string SpareFolders::Take(const pinning::Split& split) {
-  const MutexLock lock(mutex_);
-  if (spares_.empty()) return "";
-  std::string folder = spares_.back();
-  spares_.pop_back();
-  unfilled_[folder] = split;
-  taken_.Notify();
+std::string SpareFolders::Take(const plan::Split& split) {
+  std::string folder;
+  spares_.Update([&](auto& spares) {
+    if (spares.empty()) return;
+    folder = spares.back();
+    spares.pop_back();
+  });
+  if (!folder.empty()) unfilled_.Update([&](Taken& unfilled) { unfilled[folder] = split; });
   return folder;
-}
-
-bool SpareFolders::IsBeingFilled(const std::string& folder) const {
-  const MutexLock lock(mutex_);
-  return unfilled_.contains(folder);
 }
 
 std::set<std::string> SpareFolders::Check() {
   std::set<std::string> present;
-  {
-    const MutexLock lock(mutex_);
-    present.insert(spares_.begin(), spares_.end());
+  for (const std::string& folder : spares_.Get()) {
+    if (std::error_code unknown; std::filesystem::exists(folder, unknown)) present.insert(folder);
   }
-  std::erase_if(present, [](const std::string& folder) {
-    std::error_code unknown;
-    return !std::filesystem::exists(folder, unknown);
+  spares_.Update([&](auto& spares) {
+    std::erase_if(spares, [&](const std::string& folder) { return !present.contains(folder); });
   });
-  const MutexLock lock(mutex_);
-  std::erase_if(spares_, [&](const std::string& folder) { return !present.contains(folder); });
   return present;
-}
-
-// What was taken before a stop is still filled, since its container starts all the same.
-void SpareFolders::Run(const std::stop_token& stop) {
-  std::pair<std::string, pinning::Split> next;
-  const auto find_next = [&] {
-    const MutexLock lock(mutex_);
-    if (!unfilled_.empty()) next = *unfilled_.begin();
-    return !unfilled_.empty();
-  };
-  while (clock_.Await(taken_, find_next, stop) || find_next()) {
-    fill_(next.first, next.second);
-    const MutexLock lock(mutex_);
-    unfilled_.erase(next.first);
-  }
 }
 
 absl::Status SetMode(const std::filesystem::path& path, mode_t mode) {

@@ -1,6 +1,3 @@
-pkg_check_modules(numa REQUIRED numa)
-find_library(NUMA_ARCHIVE libnuma.a HINTS ${numa_LIBRARY_DIRS} REQUIRED)
-
 # A program for images that hold nothing else. Sanitizers cannot be linked statically.
 function(dra_cpu_static_program name)
   add_executable(${name} ${ARGN})
@@ -9,7 +6,7 @@ function(dra_cpu_static_program name)
 endfunction()
 
 dra_cpu_static_program(dra-cpu-exec main.cc)
-target_include_directories(dra-cpu-exec PRIVATE ${PROJECT_SOURCE_DIR} ${numa_INCLUDE_DIRS})
-target_link_libraries(dra-cpu-exec PRIVATE ${NUMA_ARCHIVE})
+target_include_directories(dra-cpu-exec PRIVATE ${PROJECT_SOURCE_DIR} )
+
 set_target_properties(dra-cpu-exec PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS dra-cpu-exec)

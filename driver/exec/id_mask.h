@@ -10,7 +10,7 @@
 namespace dra_cpu::exec {
 
 // CPU or node ids as system calls take them. CpuSet would bring Abseil and the C++ runtime into the
-// launcher, and libnuma's parser needs a mounted /sys and, through getaddrinfo(), a shared libc.
+// launcher.
 struct IdMask {
   static constexpr size_t kBits = 32768;  // The widest node mask that Linux takes.
   static constexpr size_t kWordBits = sizeof(unsigned long) * CHAR_BIT;

@@ -1,11 +1,10 @@
 // dra-cpu-exec: starts a command on a container's shared or exclusive CPUs, or with local memory.
 #include <getopt.h>
-#include <numa.h>
-#include <numaif.h>
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -123,9 +122,8 @@ void RunOn(const CpuKind& kind) {
   if (cpus == nullptr || *cpus == '\0') {
     Fail(kFailure, "this container has no %s CPUs; %s", kind.name, kind.fix);
   }
-  IdMask mask = ParseOrFail(live != nullptr ? kind.live_file : kind.variable, cpus);
-  bitmask affinity = {.size = IdMask::kBits, .maskp = mask.words.data()};
-  if (numa_sched_setaffinity(0, &affinity) != 0) {
+  const IdMask mask = ParseOrFail(live != nullptr ? kind.live_file : kind.variable, cpus);
+  if (syscall(SYS_sched_setaffinity, 0, sizeof mask.words, mask.words.data()) != 0) {
     Fail(kFailure,
          "cannot run on CPUs %s: %s; run `dra-cpu doctor` on the node to check the container's "
          "cpuset",
@@ -140,7 +138,7 @@ void BindMemory() {
     Fail(kFailure, "this container has no %s; %s", kVariable, kExclusive.fix);
   }
   const IdMask mask = ParseOrFail(kVariable, nodes);
-  if (set_mempolicy(MPOL_BIND, mask.words.data(), IdMask::kBits) == 0) return;
+  if (syscall(SYS_set_mempolicy, MPOL_BIND, mask.words.data(), IdMask::kBits) == 0) return;
   const bool forbidden = errno == EPERM || errno == EACCES || errno == ENOSYS;
   Fail(kFailure, "cannot bind memory to NUMA nodes %s: %s; %s", nodes, std::strerror(errno),
        forbidden ? "if seccomp forbids set_mempolicy, add the SYS_NICE capability, or set "
@@ -150,12 +148,6 @@ void BindMemory() {
 
 }  // namespace
 }  // namespace dra_cpu::exec
-
-// The one thing that libnuma's system calls need from the rest of the library. Linking that rest
-// would add a scan of sysfs at every start, and getaddrinfo(), which a static program cannot use.
-extern "C" [[gnu::weak]] unsigned int numa_bitmask_nbytes(bitmask* mask) {
-  return mask->size / CHAR_BIT;
-}
 
 int main(int argc, char** argv) {
   using namespace dra_cpu::exec;

@@ -4,21 +4,22 @@
 #include <memory>
 #include <string_view>
 
-#include "driver/state/ledger_format.h"
+#include "driver/ledger/format.h"
 
 // The checksum would stop almost every input, so each is also tried as one claim's entry, which is
 // what CDI specs carry. Whatever is accepted must survive being stored.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  namespace state = dra_cpu::state;
+  namespace ledger = dra_cpu::ledger;
+  namespace model = dra_cpu::model;
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  state::Ledger ledger = state::DecodeLedger(text).value_or(state::Ledger());
-  if (const auto claim = state::DecodeClaim(text); claim.ok()) {
-    ledger[claim->ref.uid] = std::make_shared<const state::Claim>(*claim);
+  model::Ledger claims = ledger::DecodeLedger(text).value_or(model::Ledger());
+  if (const auto claim = ledger::DecodeClaim(text); claim.ok()) {
+    claims[claim->ref.uid] = std::make_shared<const model::Claim>(*claim);
   }
 
-  const auto stored = state::DecodeLedger(state::LedgerEncoder().Encode(ledger));
-  if (!stored.ok() || stored->size() != ledger.size()) std::abort();
-  for (const auto& [uid, claim] : ledger) {
+  const auto stored = ledger::DecodeLedger(ledger::LedgerEncoder().Encode(claims));
+  if (!stored.ok() || stored->size() != claims.size()) std::abort();
+  for (const auto& [uid, claim] : claims) {
     if (*stored->at(uid) != *claim) std::abort();
   }
   return 0;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "driver/nri/framing.h"
+#include "driver/runtime/nri/framing.h"
 
 namespace {
 

@@ -1,1 +1,1 @@
-dra_cpu_library(dra_cpu_invariants dra_cpu_api dra_cpu_state)
+dra_cpu_library(dra_cpu_invariants dra_cpu_api dra_cpu_ledger)

@@ -6,7 +6,7 @@
 #include "allocator/mobility.h"
 #include "driver/base/names.h"
 #include "driver/base/quantity.h"
-#include "driver/state/device_name.h"
+#include "driver/model/device_name.h"
 
 namespace dra_cpu::testing {
 namespace {
@@ -16,7 +16,7 @@ using Breaches = std::vector<std::string>;
 void CheckOwners(const NodeFacts& facts, Breaches& breaches) {
   CpuSet owned;
   for (const auto& [uid, claim] : facts.ledger) {
-    for (const state::Grant& grant : claim->grants) {
+    for (const model::Grant& grant : claim->grants) {
       if (owned.Intersects(grant.holding.cpus)) {
         breaches.push_back("two owners for CPUs " + (owned & grant.holding.cpus).ToString());
       }
@@ -29,7 +29,6 @@ void CheckOwners(const NodeFacts& facts, Breaches& breaches) {
 }
 
 void CheckContainers(const NodeFacts& facts, Breaches& breaches) {
-  std::map<std::string, CpuSet> in_use;  // By claim UID.
   for (const ContainerFacts& container : facts.containers) {
     for (const std::string& uid : container.claim_uids) {
       const auto claim = facts.ledger.find(uid);
@@ -40,20 +39,19 @@ void CheckContainers(const NodeFacts& facts, Breaches& breaches) {
       // A container may name just one request, but then it runs on all of that one's CPUs.
       const bool pinned = std::ranges::any_of(claim->second->grants, [&](const auto& grant) {
         const CpuSet cpus = grant.holding.cpus & facts.online;
-        return grant.one_thread ? container.cpus.Intersects(cpus) : container.cpus.Contains(cpus);
+        if (!grant.options.one_thread) return container.cpus.Contains(cpus);
+        return !facts.cores.empty() && std::ranges::all_of(facts.cores, [&](const CpuSet& core) {
+          return !core.Intersects(cpus) || container.cpus.CountCommon(core) == 1;
+        });
       });
       if (!pinned) {
         breaches.push_back(absl::StrFormat("container %s runs on %s, but its claim holds %s",
                                            container.name, container.cpus.ToString(),
                                            claim->second->cpus().ToString()));
       }
-      for (const state::Grant& grant : claim->second->grants) {
-        if (grant.holding.cpus.Intersects(container.cpus)) in_use[uid] |= grant.holding.cpus;
-      }
     }
-  }
-  for (const ContainerFacts& container : facts.containers) {
-    for (const auto& [uid, cpus] : in_use) {
+    for (const auto& [uid, claim] : facts.ledger) {
+      const CpuSet cpus = claim->cpus();
       if (container.claim_uids.contains(uid) || !container.cpus.Intersects(cpus)) continue;
       breaches.push_back(absl::StrFormat("container %s is on taken CPUs %s", container.name,
                                          (container.cpus & cpus).ToString()));
@@ -79,7 +77,7 @@ void CheckDevice(const NodeFacts& facts, const Json& device, const allocator::Gr
   int immovable = 0;
   int stranded = 0;  // CPUs of its own claims that were withdrawn, and count on top.
   for (const auto& [uid, claim] : facts.ledger) {
-    for (const state::Grant& grant : claim->grants) {
+    for (const model::Grant& grant : claim->grants) {
       const allocator::Holding& holding = grant.holding;
       const bool counted_by_scheduler = !claim->adopted || !grant.share_id.empty();
       if (holding.group == group && counted_by_scheduler) {
@@ -115,7 +113,7 @@ void CheckSlices(const NodeFacts& facts, Breaches& breaches) {
       breaches.push_back("incomplete pool in slice " + TextAt(slice, "metadata", "name"));
     }
     for (const Json& device : At(slice, "spec", "devices")) {
-      if (const auto group = state::ParseDeviceName(TextAt(device, "name"))) {
+      if (const auto group = model::ParseDeviceName(TextAt(device, "name"))) {
         CheckDevice(facts, device, *group, breaches);
         covered[group->level] |= CpusOfDevice(device);
       }
@@ -125,7 +123,7 @@ void CheckSlices(const NodeFacts& facts, Breaches& breaches) {
   for (const allocator::Level level : {kMachine, kSocket, kNuma}) {
     if (covered[level] == facts.online) continue;
     breaches.push_back(absl::StrFormat("%s devices cover CPUs \"%s\" of %s",
-                                       state::LevelName(level), covered[level].ToString(),
+                                       model::LevelName(level), covered[level].ToString(),
                                        facts.online.ToString()));
   }
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "driver/base/json.h"
-#include "driver/state/ledger.h"
+#include "driver/model/claim.h"
 #include "topology/cpu_set.h"
 
 namespace dra_cpu::testing {
@@ -20,19 +20,21 @@ struct ContainerFacts {
 
 // One moment on a node, gathered from outside the driver.
 struct NodeFacts {
-  state::Ledger ledger;
+  model::Ledger ledger;
   CpuSet online;
   std::vector<ContainerFacts> containers;  // The running ones.
   std::set<std::string> live_claim_uids;   // CPU claims that are allocated to a pod on this node.
   std::vector<Json> slices;                // The driver's ResourceSlices for this node.
   CpuSet reserved;                         // The configuration's reservedCPUs.
+  std::vector<CpuSet> cores;               // Needed only to judge `threads: one`.
 };
 
 // One line for each breach of these rules:
 //  1. No CPU has two owners.
-//  2. No container runs on the CPUs of a running holder, other than by naming its claim.
+//  2. No container runs on the CPUs of a prepared claim, other than by naming it.
 //  3. No grant is forgotten (a running container's claim is in the ledger, and it runs on that
-//     claim's CPUs) or leaked (each claim in the ledger is live).
+//     claim's CPUs, or with `threads: one` on one of each core) or leaked (each claim in the ledger
+//     is live).
 //  4. The slices match the ledger: the pool is complete, and each device offers what its claims
 //     hold, all its free CPUs, and no more than it could free by moves.
 std::vector<std::string> BrokenRules(const NodeFacts& facts);

@@ -2,9 +2,9 @@
 
 namespace dra_cpu::testing {
 
-state::ObjectRef ClaimRef(const std::string& name) { return {"default", name, "uid-" + name}; }
+model::ObjectRef ClaimRef(const std::string& name) { return {"default", name, "uid-" + name}; }
 
-state::ObjectRef PodRef(const std::string& name) {
+model::ObjectRef PodRef(const std::string& name) {
   return {"default", name + "-pod", "pod-uid-" + name};
 }
 

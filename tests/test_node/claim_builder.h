@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "driver/base/json.h"
-#include "driver/state/ledger.h"
+#include "driver/model/claim.h"
 
 namespace dra_cpu::testing {
 
@@ -19,8 +19,8 @@ struct Result {
 };
 
 // The claim called `name`, and the pod that it is reserved for.
-state::ObjectRef ClaimRef(const std::string& name);
-state::ObjectRef PodRef(const std::string& name);
+model::ObjectRef ClaimRef(const std::string& name);
+model::ObjectRef PodRef(const std::string& name);
 
 // An entry of an allocation's config list.
 Json ConfigEntry(Json cpu_config, const std::vector<std::string>& requests = {},

@@ -32,7 +32,7 @@ Response Invoke(Stub& stub,
   return response;
 }
 
-void Fill(const state::ObjectRef& ref, dra::Claim& claim) {
+void Fill(const model::ObjectRef& ref, dra::Claim& claim) {
   claim.set_namespace_(ref.name_space);
   claim.set_name(ref.name);
   claim.set_uid(ref.uid);
@@ -69,9 +69,9 @@ void FakeKubelet::NotifyRegistration(const std::string& error) {
 }
 
 std::map<std::string, PrepareResult> FakeKubelet::Prepare(
-    const std::vector<state::ObjectRef>& claims) {
+    const std::vector<model::ObjectRef>& claims) {
   dra::NodePrepareResourcesRequest request;
-  for (const state::ObjectRef& claim : claims) Fill(claim, *request.add_claims());
+  for (const model::ObjectRef& claim : claims) Fill(claim, *request.add_claims());
   const auto response =
       Invoke(stubs_->plugin, &dra::DRAPlugin::Stub::NodePrepareResources, request);
   std::map<std::string, PrepareResult> results;
@@ -87,7 +87,7 @@ std::map<std::string, PrepareResult> FakeKubelet::Prepare(
   return results;
 }
 
-absl::Status FakeKubelet::Unprepare(const state::ObjectRef& claim) {
+absl::Status FakeKubelet::Unprepare(const model::ObjectRef& claim) {
   dra::NodeUnprepareResourcesRequest request;
   Fill(claim, *request.add_claims());
   const std::string error =

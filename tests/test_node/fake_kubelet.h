@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "driver/config/paths.h"
-#include "driver/state/ledger.h"
+#include "driver/model/claim.h"
 
 namespace dra_cpu::testing {
 
@@ -34,8 +34,8 @@ class FakeKubelet {
   void NotifyRegistration(const std::string& error);
 
   // By claim UID.
-  std::map<std::string, PrepareResult> Prepare(const std::vector<state::ObjectRef>& claims);
-  absl::Status Unprepare(const state::ObjectRef& claim);
+  std::map<std::string, PrepareResult> Prepare(const std::vector<model::ObjectRef>& claims);
+  absl::Status Unprepare(const model::ObjectRef& claim);
 
   // The first message of a health stream: by device, "healthy" or what is wrong.
   std::map<std::string, std::string> Health();

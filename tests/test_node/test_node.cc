@@ -6,10 +6,10 @@
 #include <cstdlib>
 
 #include "driver/base/status.h"
-#include "driver/claims/allocation.h"
-#include "driver/state/claim_files.h"
-#include "driver/state/ledger_format.h"
-#include "driver/state/store.h"
+#include "driver/ledger/claim_files.h"
+#include "driver/ledger/format.h"
+#include "driver/ledger/store.h"
+#include "driver/prepare/allocation.h"
 #include "tests/invariants/invariants.h"
 
 namespace dra_cpu::testing {
@@ -53,7 +53,7 @@ absl::Status TestNode::Start() {
   RETURN_IF_ERROR(StartUnregistered());
   Register();
   if (settings.config.pinning == Pinning::kNri && exists(paths().nri_socket)) {
-    REQUIRE(Eventually([&] { return Problem("runtime").empty(); }));
+    REQUIRE(Eventually([&] { return !feed->Get()->runtime.empty(); }));
   }
   return absl::OkStatus();
 }
@@ -61,19 +61,21 @@ absl::Status TestNode::Start() {
 absl::Status TestNode::StartUnregistered() {
   Stop();
   ASSIGN_OR_RETURN(const Machine now, ReadMachine(paths().host_root));
-  ASSIGN_OR_RETURN(const auto adoption, claims::FindAdoptable(api, paths(), now, kNodeName));
-  pods_.emplace(api, clock, kNodeName);
-  stall_guard_.emplace(api, *pods_, clock, kNodeName);
+  ASSIGN_OR_RETURN(const auto adoption, migrate::FindAdoptable(api, paths(), now, kNodeName));
+  board_.emplace();
+  feed.emplace(watchdog);
+  pods_.emplace(api, *board_, clock, kNodeName);
+  stall_guard_.emplace(api, *pods_, *board_, clock, kNodeName);
   const auto kubelet_settings = [this] {
     const std::lock_guard lock(kubelet_settings_mutex_);
     return kubelet_settings_;
   };
-  daemon_.emplace(settings, daemon::Surroundings{api, *pods_, *stall_guard_, disk, clock, watchdog,
-                                                 metrics, kubelet_settings});
+  daemon_.emplace(settings, daemon::Dependencies{api, *pods_, *stall_guard_, *board_, *feed,
+                                                 metrics, disk, clock, watchdog, kubelet_settings});
   return daemon_->Start(now, adoption);
 }
 
-void TestNode::SetKubeletSettings(absl::StatusOr<kubelet::Settings> answer) {
+void TestNode::SetKubeletSettings(absl::StatusOr<runtime::KubeletConfig> answer) {
   const std::lock_guard lock(kubelet_settings_mutex_);
   kubelet_settings_ = std::move(answer);
 }
@@ -91,7 +93,7 @@ void TestNode::Stop() {
 }
 
 void TestNode::Allocate(const Json& claim) {
-  api.Put(claims::PathOf(claims::Identify(claim).ref), claim);
+  api.Put(api::PathOf(api::Identify(claim).ref), claim);
 }
 
 PrepareResult TestNode::Prepare(const std::string& claim) {
@@ -104,10 +106,10 @@ absl::Status TestNode::Unprepare(const std::string& claim) {
   return kubelet_->Unprepare(ClaimRef(claim));
 }
 
-void TestNode::DeleteClaim(const std::string& claim) { api.Erase(claims::PathOf(ClaimRef(claim))); }
+void TestNode::DeleteClaim(const std::string& claim) { api.Erase(api::PathOf(ClaimRef(claim))); }
 
 void TestNode::StartHolder(const std::string& claim) {
-  const state::ObjectRef pod = PodRef(claim);
+  const model::ObjectRef pod = PodRef(claim);
   FakeContainer container{.id = claim, .pod = {pod.name_space, pod.name, pod.uid}};
   for (const PreparedDevice& device : prepared_.at(claim)) {
     const auto env = CdiEnv(device.cdi_id);
@@ -147,18 +149,21 @@ void TestNode::SetOffline(const CpuSet& cpus) {
   online_ = machine.online - cpus;
   // Swapped in by rename, so that the daemon never reads half a file.
   Must(Disk().Replace(paths().host_root / "sys/devices/system/cpu/online", online_.ToString()));
-  clock.Advance(enforce::Upkeep::kPeriod);
+  clock.Advance(prepare::LedgerSync::kPeriod);
 }
 
 std::vector<std::string> TestNode::Breaches() const {
-  const absl::StatusOr<state::Ledger> ledger = state::ReadLedger(paths().ledger());
+  const absl::StatusOr<model::Ledger> ledger = ledger::ReadLedger(paths().ledger());
   if (!ledger.ok()) return {Message(ledger.status())};
-  NodeFacts facts{.ledger = *ledger, .online = online_, .reserved = settings.config.reserved_cpus};
+  NodeFacts facts{.ledger = *ledger,
+                  .online = online_,
+                  .reserved = settings.config.reserved_cpus,
+                  .cores = machine.cores};
   for (Json& slice : api.Objects(kSlicesPath)) {
     if (TextAt(slice, "spec", "driver") == kDriverName) facts.slices.push_back(std::move(slice));
   }
   for (const Json& claim : api.Objects("/resourceclaims")) {
-    if (claims::TakesCpusOn(claim, kNodeName)) {
+    if (api::TakesCpusOn(claim, kNodeName)) {
       facts.live_claim_uids.insert(TextAt(claim, "metadata", "uid"));
     }
   }
@@ -167,10 +172,10 @@ std::vector<std::string> TestNode::Breaches() const {
   }
   std::vector<std::string> breaches = BrokenRules(facts);
 
-  const auto specs = Must(state::ReadCpuSpecs(paths().cdi_dir));
+  const auto specs = Must(ledger::ReadCpuSpecs(paths().cdi_dir));
   if (specs.size() != facts.ledger.size()) breaches.emplace_back("a CDI spec is missing or extra");
   for (const auto& [path, spec] : specs) {
-    const std::optional<state::Claim> claim = state::ClaimInSpec(spec);
+    const std::optional<model::Claim> claim = ledger::ClaimInSpec(spec);
     if (!claim || !facts.ledger.contains(claim->ref.uid) ||
         *facts.ledger.at(claim->ref.uid) != *claim) {
       breaches.push_back("stale CDI spec " + path.native());
@@ -187,17 +192,17 @@ bool TestNode::ExpectRulesHold() {
   return breaches.empty() && runtime.violations().empty();
 }
 
-state::Ledger TestNode::StoredLedger() const { return Must(state::ReadLedger(paths().ledger())); }
+model::Ledger TestNode::StoredLedger() const { return Must(ledger::ReadLedger(paths().ledger())); }
 
 CpuSet TestNode::CpusOfClaim(const std::string& claim) const {
-  const state::Ledger ledger = StoredLedger();
+  const model::Ledger ledger = StoredLedger();
   const auto found = ledger.find(ClaimRef(claim).uid);
   return found == ledger.end() ? CpuSet() : found->second->cpus();
 }
 
 std::map<std::string, std::string> TestNode::CdiEnv(const std::string& cdi_id) const {
   std::vector<cdi::Device> definitions;
-  for (const auto& [path, spec] : Must(state::ReadCpuSpecs(paths().cdi_dir))) {
+  for (const auto& [path, spec] : Must(ledger::ReadCpuSpecs(paths().cdi_dir))) {
     for (const cdi::Device& device : spec.devices) {
       if (cdi::DeviceId(spec.kind, device.name) == cdi_id) definitions.push_back(device);
     }
@@ -207,7 +212,7 @@ std::map<std::string, std::string> TestNode::CdiEnv(const std::string& cdi_id) c
 }
 
 Json TestNode::StatusData(const std::string& claim) const {
-  return api.Object(claims::PathOf(ClaimRef(claim)))
+  return api.Object(api::PathOf(ClaimRef(claim)))
       .value("/status/devices/0/data"_json_pointer, Json::object());
 }
 
@@ -237,11 +242,20 @@ void TestNode::ExpectEvent(const std::string& claim, const std::string& text) co
   CHECK_THAT(lines, Catch::Contains(text));
 }
 
-std::string TestNode::Problem(const std::string& condition) const {
-  for (const auto& [name, problem] : daemon_->Conditions()) {
-    if (name == condition) return problem;
-  }
-  return "no such condition";
+std::string TestNode::Problem(const std::string& condition) {
+  const status::Conditions now = Status().conditions;
+  return std::map<std::string, std::string>{{"kubelet", now.kubelet},
+                                            {"slices", now.slices},
+                                            {"runtime", now.runtime},
+                                            {"state", now.state}}
+      .at(condition);
+}
+
+std::vector<std::string> TestNode::Warnings() {
+  std::vector<std::string> messages;
+  for (const model::Finding& warning : Status().With(model::Severity::kWarning))
+    messages.push_back(warning.Message());
+  return messages;
 }
 
 }  // namespace dra_cpu::testing

@@ -68,14 +68,19 @@ class TestNode {
   // `text`.
   void ExpectEvent(const std::string& claim, const std::string& text) const;
 
-  state::Ledger StoredLedger() const;
+  model::Ledger StoredLedger() const;
   CpuSet CpusOfClaim(const std::string& claim) const;
   std::map<std::string, std::string> CdiEnv(const std::string& cdi_id) const;
   Json StatusData(const std::string& claim) const;  // Of its first entry; empty if there is none.
   Json Device(const std::string& name) const;
   std::string Capacity(const std::string& device) const;
-  std::string Problem(const std::string& condition) const;
-  bool KnowsPod(const state::ObjectRef& pod) const { return pods_->known()->contains(pod.uid); }
+  // These take a fresh look, as `dra-cpu status` does.
+  status::NodeStatus Status() { return daemon_->Describe().status; }
+  std::string Problem(const std::string& condition);
+  std::string Scrape() { return metrics.Scrape(Status()); }
+  std::vector<std::string> Warnings();
+
+  bool KnowsPod(const model::ObjectRef& pod) const { return pods_->known()->contains(pod.uid); }
 
   const Paths& paths() const { return settings.paths; }
   FakeKubelet& kubelet() { return *kubelet_; }
@@ -90,21 +95,23 @@ class TestNode {
   FakeApi api;
   FaultyDisk disk;
   FakeRuntime runtime;
-  daemon::Metrics metrics;
+  publish::Metrics metrics;
+  std::optional<status::Feed> feed;  // From Start() on.
 
   // What the kubelet says from its next registration on.
-  void SetKubeletSettings(absl::StatusOr<kubelet::Settings> answer);
+  void SetKubeletSettings(absl::StatusOr<runtime::KubeletConfig> answer);
 
  private:
   std::vector<std::string> Breaches() const;
 
   CpuSet online_;
   std::mutex kubelet_settings_mutex_;
-  absl::StatusOr<kubelet::Settings> kubelet_settings_ = kubelet::Settings();
+  absl::StatusOr<runtime::KubeletConfig> kubelet_settings_ = runtime::KubeletConfig();
   std::map<std::string, std::vector<PreparedDevice>> prepared_;
   std::map<std::string, std::set<std::string>> containers_;  // Claim UIDs, by id.
-  std::optional<claims::PodWatch> pods_;
-  std::optional<enforce::StallGuard> stall_guard_;
+  std::optional<model::Board> board_;
+  std::optional<api::PodWatch> pods_;
+  std::optional<runtime::StallGuard> stall_guard_;
   std::optional<daemon::Daemon> daemon_;
   std::optional<FakeKubelet> kubelet_;
 };

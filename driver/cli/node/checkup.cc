@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/base/status.h"
+#include "driver/plan/assignment.h"
 
 namespace dra_cpu::cli {
 namespace {
@@ -11,19 +12,16 @@ using Result = Check::Result;
 
 Check NeedsDaemon(const char* name) { return {name, Result::kSkipped, "needs the daemon"}; }
 
-// A check that passes unless the daemon's condition `condition` has a problem.
-Check FromCondition(const daemon::Report& report, std::string_view condition, Check passed) {
-  const auto found = std::ranges::find(report.conditions, condition, &daemon::Condition::name);
-  if (found == report.conditions.end()) return {passed.name, Result::kSkipped, "not reported yet"};
-  if (found->problem.empty()) return passed;
-  return {passed.name, Result::kFailed, found->problem};
+// A check that passes unless one of the daemon's conditions has this problem.
+Check Unless(const std::string& problem, const Check& passed) {
+  return problem.empty() ? passed : Check{passed.name, Result::kFailed, problem};
 }
 
-Pinning PinningOf(const Findings& found) {
+Pinning PinningOf(const Examination& found) {
   return found.report.ok() ? found.report->pinning : found.configured_pinning;
 }
 
-Check CheckDaemon(const Findings& found) {
+Check CheckDaemon(const Examination& found) {
   if (found.report.ok()) {
     return {
         "daemon", Result::kOk,
@@ -35,17 +33,17 @@ Check CheckDaemon(const Findings& found) {
               "--kubelet-root-dir"};
 }
 
-Check CheckMachine(const Findings& found) {
+Check CheckMachine(const Examination& found) {
   if (!found.layout.ok()) return {"machine", Result::kFailed, Message(found.layout)};
   if (!found.layout_warning.empty()) return {"machine", Result::kWarning, found.layout_warning};
   return {"machine", Result::kOk, "sysfs is readable, and any --config fits it"};
 }
 
-Check CheckRegistration(const Findings& found) {
+Check CheckRegistration(const Examination& found) {
   constexpr char kName[] = "kubelet";
   if (found.report.ok()) {
-    return FromCondition(*found.report, "kubelet",
-                         {kName, Result::kOk, "has registered the driver"});
+    return Unless(found.report->status.conditions.kubelet,
+                  {kName, Result::kOk, "has registered the driver"});
   }
   const std::filesystem::path socket = found.paths.registration_socket();
   if (!found.has_plugin_registry) {
@@ -58,7 +56,7 @@ Check CheckRegistration(const Findings& found) {
           absl::StrFormat("has no %s to register; start the daemon", socket.string())};
 }
 
-Check CheckPolicy(const Findings& found) {
+Check CheckPolicy(const Examination& found) {
   constexpr char kName[] = "cpu-manager";
   const absl::Status& policy = found.cpu_manager_policy;
   if (policy.ok()) return {kName, Result::kOk, "the kubelet pins no containers itself"};
@@ -71,7 +69,7 @@ Check CheckPolicy(const Findings& found) {
           Message(policy) + "; make sure that the kubelet's cpuManagerPolicy is none"};
 }
 
-std::vector<Check> CheckKubeletSettings(const Findings& found) {
+std::vector<Check> CheckKubeletSettings(const Examination& found) {
   constexpr char kName[] = "kubelet-config";
   if (!found.report.ok()) return {NeedsDaemon(kName)};
   const absl::Status& error = found.kubelet_settings.status();
@@ -86,7 +84,7 @@ std::vector<Check> CheckKubeletSettings(const Findings& found) {
                                  ? "; give the daemon's ClusterRole get on nodes/configz"
                                  : "")}};
   }
-  const kubelet::Settings& settings = *found.kubelet_settings;
+  const runtime::KubeletConfig& settings = *found.kubelet_settings;
   std::vector<Check> checks;
   const CpuSet grantable =
       settings.reserved_system_cpus - found.report->reserved - found.report->floor;
@@ -112,12 +110,12 @@ std::vector<Check> CheckKubeletSettings(const Findings& found) {
   return checks;
 }
 
-Check CheckNri(const Findings& found) {
+Check CheckNri(const Examination& found) {
   constexpr char kName[] = "nri";
   if (PinningOf(found) == Pinning::kOff) return {kName, Result::kSkipped, "pinning is off"};
   if (found.report.ok()) {
-    return FromCondition(*found.report, "runtime",
-                         {kName, Result::kOk, "connected to " + found.report->runtime.runtime});
+    return Unless(found.report->status.conditions.runtime,
+                  {kName, Result::kOk, "connected to " + found.report->status.runtime});
   }
   const std::string socket = found.paths.nri_socket;
   if (found.has_nri_socket) return {kName, Result::kOk, "the runtime's socket is at " + socket};
@@ -127,14 +125,13 @@ Check CheckNri(const Findings& found) {
                           socket)};
 }
 
-Check CheckSlices(const Findings& found) {
+Check CheckSlices(const Examination& found) {
   if (!found.report.ok()) return NeedsDaemon("slices");
-  return FromCondition(
-      *found.report, "slices",
-      {"slices", Result::kOk, "published, and the feature gates they need are on"});
+  return Unless(found.report->status.conditions.slices,
+                {"slices", Result::kOk, "published, and the feature gates they need are on"});
 }
 
-Check CheckLedger(const Findings& found) {
+Check CheckLedger(const Examination& found) {
   const absl::Status& status = found.ledger_claims.status();
   if (!status.ok() && !absl::IsNotFound(status)) {
     return {"ledger", Result::kFailed,
@@ -146,7 +143,7 @@ Check CheckLedger(const Findings& found) {
                     status.ok()
                         ? absl::StrFormat("holds %d claim%s", claims, claims == 1 ? "" : "s")
                         : "not written yet"};
-  return found.report.ok() ? FromCondition(*found.report, "state", readable) : readable;
+  return found.report.ok() ? Unless(found.report->status.conditions.state, readable) : readable;
 }
 
 // A check that warns of `problem`, if there is one.
@@ -155,13 +152,13 @@ Check Advisory(const char* name, const std::string& problem, std::string otherwi
   return {name, Result::kWarning, problem};
 }
 
-Check CheckCri(const Findings& found) {
+Check CheckCri(const Examination& found) {
   if (PinningOf(found) == Pinning::kOff) return {"cri", Result::kSkipped, "pinning is off"};
   if (!found.report.ok()) return NeedsDaemon("cri");
-  if (const std::string& hung = found.report->runtime.hung_update; !hung.empty()) {
+  if (const std::string& hung = found.report->status.conditions.hung_update; !hung.empty()) {
     return {"cri", Result::kFailed, hung};
   }
-  const std::string& problem = found.report->cri_problem;
+  const std::string& problem = found.report->status.conditions.cri;
   return Advisory(
       "cri",
       problem.empty()
@@ -170,17 +167,18 @@ Check CheckCri(const Findings& found) {
       "the runtime answers");
 }
 
-Check CheckPods(const Findings& found) {
+Check CheckPods(const Examination& found) {
   if (!found.report.ok()) return NeedsDaemon("pods");
-  return Advisory("pods", found.report->pods_problem, "the daemon follows this node's pods");
+  return Advisory("pods", found.report->status.conditions.pods,
+                  "the daemon follows this node's pods");
 }
 
-std::vector<Check> CompareCpusets(const std::vector<enforce::ContainerReport>& containers) {
+std::vector<Check> CompareCpusets(const std::vector<status::ContainerStatus>& containers) {
   constexpr char kName[] = "cpusets";
   std::vector<Check> checks;
   std::vector<std::string> unread;
   int running = 0;
-  for (const enforce::ContainerReport& container : containers) {
+  for (const status::ContainerStatus& container : containers) {
     if (!container.running) continue;
     ++running;
     if (container.actual.empty()) {
@@ -205,31 +203,24 @@ std::vector<Check> CompareCpusets(const std::vector<enforce::ContainerReport>& c
       {kName, Result::kOk, absl::StrFormat("as wanted in every running container (%d)", running)}};
 }
 
-std::vector<Check> CheckCpusets(const Findings& found) {
+std::vector<Check> CheckCpusets(const Examination& found) {
   if (PinningOf(found) == Pinning::kOff) return {{"cpusets", Result::kSkipped, "pinning is off"}};
   if (!found.report.ok()) return {NeedsDaemon("cpusets")};
-  const enforce::Report& runtime = found.report->runtime;
-  if (!runtime.blind.empty()) return {{"cpusets", Result::kSkipped, runtime.blind}};
-  std::vector<Check> checks = CompareCpusets(runtime.containers);
-  if (const CpuSet& affinity = found.report->inherited_affinity; !affinity.empty()) {
-    checks.push_back(
-        {"affinity", Result::kWarning,
-         absl::StrFormat("containers inherit the runtime's CPU affinity %s, whatever their cpuset; "
-                         "remove CPUAffinity= from the runtime's unit, or upgrade runc, and then "
-                         "restart the daemon",
-                         affinity.ToString())});
-  }
-  return checks;
+  const status::NodeStatus& status = found.report->status;
+  if (!status.containers_unknown.empty())
+    return {{"cpusets", Result::kSkipped, status.containers_unknown}};
+  return CompareCpusets(status.containers);
 }
 
-Check CheckPool(const Findings& found) {
+Check CheckPool(const Examination& found) {
   if (!found.report.ok()) return NeedsDaemon("pool");
-  const enforce::Report& runtime = found.report->runtime;
-  if (!runtime.blind.empty()) return {"pool", Result::kSkipped, runtime.blind};
+  const status::NodeStatus& status = found.report->status;
+  if (!status.containers_unknown.empty())
+    return {"pool", Result::kSkipped, status.containers_unknown};
   const std::string facts =
-      absl::StrFormat("has %d CPU%s, and its containers request %dm", runtime.pool.size(),
-                      runtime.pool.size() == 1 ? "" : "s", runtime.pool_request_millis);
-  if (runtime.pool_request_millis <= pinning::MillisOf(runtime.pool)) {
+      absl::StrFormat("has %d CPU%s, and its containers request %dm", status.pool.size(),
+                      status.pool.size() == 1 ? "" : "s", status.pool_request_millis);
+  if (status.pool_request_millis <= plan::MillisOf(status.pool)) {
     return {"pool", Result::kOk, facts};
   }
   return {
@@ -241,20 +232,23 @@ Check CheckPool(const Findings& found) {
 
 }  // namespace
 
-std::vector<Check> JudgeNode(const Findings& findings) {
-  std::vector<Check> checks = {CheckDaemon(findings),       CheckMachine(findings),
-                               CheckRegistration(findings), CheckPolicy(findings),
-                               CheckNri(findings),          CheckCri(findings),
-                               CheckPods(findings),         CheckSlices(findings),
-                               CheckLedger(findings),       CheckPool(findings)};
-  for (Check& check : CheckKubeletSettings(findings)) checks.push_back(std::move(check));
-  for (Check& check : CheckCpusets(findings)) checks.push_back(std::move(check));
-  if (!findings.report.ok()) return checks;
-  for (const pinning::Violation& violation : findings.report->runtime.violations) {
-    checks.push_back({"claims", Result::kFailed, violation.ToString()});
-  }
-  for (const std::string& warning : findings.report->warnings) {
-    checks.push_back({"claims", Result::kWarning, warning});
+std::vector<Check> JudgeNode(const Examination& found) {
+  std::vector<Check> checks = {CheckDaemon(found), CheckMachine(found), CheckRegistration(found),
+                               CheckPolicy(found), CheckNri(found),     CheckCri(found),
+                               CheckPods(found),   CheckSlices(found),  CheckLedger(found),
+                               CheckPool(found)};
+  for (Check& check : CheckKubeletSettings(found)) checks.push_back(std::move(check));
+  for (Check& check : CheckCpusets(found)) checks.push_back(std::move(check));
+  if (!found.report.ok()) return checks;
+  for (const model::Finding& finding : found.report->status.findings) {
+    // A finding about a claim comes once for each of its pods.
+    if (finding.severity < model::Severity::kWarning ||
+        std::ranges::count(checks, finding.ToString(), &Check::detail) > 0)
+      continue;
+    checks.push_back(
+        {finding.reason == model::Reason::kAffinityInherited ? "affinity" : "claims",
+         finding.severity == model::Severity::kError ? Result::kFailed : Result::kWarning,
+         finding.ToString()});
   }
   return checks;
 }

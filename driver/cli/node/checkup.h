@@ -6,18 +6,18 @@
 
 #include "absl/status/statusor.h"
 #include "driver/config/paths.h"
-#include "driver/daemon/report.h"
-#include "driver/kubelet/settings.h"
+#include "driver/publish/report.h"
+#include "driver/runtime/kubelet_config.h"
 
 namespace dra_cpu::cli {
 
-struct Findings {
+struct Examination {
   Paths paths;
-  absl::StatusOr<daemon::Report> report;
+  absl::StatusOr<publish::Report> report;
   absl::Status layout;  // Of reading the machine and applying the configuration to it.
   std::string layout_warning;
   absl::Status cpu_manager_policy;
-  absl::StatusOr<kubelet::Settings> kubelet_settings = absl::UnknownError("not asked");
+  absl::StatusOr<runtime::KubeletConfig> kubelet_settings = absl::UnknownError("not asked");
   absl::StatusOr<size_t> ledger_claims;
 
   // These stand in for the report while the daemon does not answer.
@@ -35,6 +35,6 @@ struct Check {
   std::string detail;  // For a warning or a failure, the cause and the fix.
 };
 
-std::vector<Check> JudgeNode(const Findings& findings);
+std::vector<Check> JudgeNode(const Examination& found);
 
 }  // namespace dra_cpu::cli

@@ -5,41 +5,42 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/node/checkup.h"
 #include "driver/cli/print/wrap.h"
-#include "driver/kubelet/cpu_manager.h"
-#include "driver/state/layout.h"
-#include "driver/state/ledger_format.h"
+#include "driver/ledger/format.h"
+#include "driver/ledger/layout.h"
+#include "driver/runtime/cpu_manager.h"
 
 namespace dra_cpu::cli {
 namespace {
 
-absl::Status TryLayout(const Arguments& arguments, Findings& found) {
+absl::Status TryLayout(const Arguments& arguments, Examination& found) {
   ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments.config));
   found.configured_pinning = config.pinning;
   ASSIGN_OR_RETURN(Machine machine, ReadMachine(arguments.paths.host_root, config.memory_nodes));
-  ASSIGN_OR_RETURN(const auto layout, state::MakeLayout(std::move(machine), config));
-  found.layout_warning = state::LayoutWarning(*layout);
+  ASSIGN_OR_RETURN(const auto layout, ledger::MakeLayout(std::move(machine), config));
+  found.layout_warning = ledger::LayoutWarning(*layout);
   return absl::OkStatus();
 }
 
 absl::StatusOr<size_t> CountLedgerClaims(const Paths& paths) {
-  ASSIGN_OR_RETURN(const state::Ledger ledger, state::ReadLedger(paths.ledger()));
+  ASSIGN_OR_RETURN(const model::Ledger ledger, ledger::ReadLedger(paths.ledger()));
   return ledger.size();
 }
 
-Findings ExamineNode(const Arguments& arguments) {
+Examination ExamineNode(const Arguments& arguments) {
   namespace fs = std::filesystem;
   const Paths& paths = arguments.paths;
   std::error_code absent;
-  Findings found{
+  Examination found{
       .paths = paths,
-      .report = daemon::FetchReport(paths.report_socket()),
-      .cpu_manager_policy = kubelet::CheckCpuManagerPolicy(paths.cpu_manager_state()),
+      .report = publish::FetchReport(paths.report_socket()),
+      .cpu_manager_policy = runtime::CheckCpuManagerPolicy(paths.cpu_manager_state()),
       .ledger_claims = CountLedgerClaims(paths),
       .has_nri_socket = fs::is_socket(paths.nri_socket, absent),
       .has_plugin_registry = fs::is_directory(paths.registration_socket().parent_path(), absent),
       .has_registration_socket = fs::is_socket(paths.registration_socket(), absent)};
   found.layout = TryLayout(arguments, found);
-  if (found.report.ok()) found.kubelet_settings = kubelet::FetchSettings(found.report->node_name);
+  if (found.report.ok())
+    found.kubelet_settings = runtime::FetchKubeletConfig(found.report->node_name);
   return found;
 }
 

@@ -1,4 +1,4 @@
-#include <malloc.h>
+
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "driver/base/status.h"
+#include "driver/base/worker.h"
 #include "driver/cli/commands.h"
 #include "driver/daemon/logging.h"
 #include "driver/daemon/run.h"
@@ -38,9 +39,7 @@ absl::StatusOr<daemon::RunOptions> RunOptionsFrom(const Arguments& arguments) {
 
 absl::Status RunUntilSignalled(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const daemon::RunOptions options, RunOptionsFrom(arguments));
-  umask(022);               // Containers of any user read the files that they are given.
-  mallopt(M_ARENA_MAX, 1);  // Threads seldom run together, and each arena keeps memory to itself.
-  mallopt(M_MXFAST, 0);     // Small free blocks that are never merged fragment the heap.
+  umask(022);  // Containers of any user read the files that they are given.
 
   // Blocked before any thread starts, these signals reach only the sigwait() below.
   sigset_t signals;
@@ -51,7 +50,7 @@ absl::Status RunUntilSignalled(const Arguments& arguments) {
 
   absl::Status status;
   {
-    const std::jthread daemon([&](const std::stop_token& stop) {
+    const std::jthread daemon = StartThread("daemon", [&](const std::stop_token& stop) {
       status = daemon::Run(options, stop);
       kill(getpid(), SIGTERM);
     });

@@ -7,9 +7,9 @@
 #include "driver/base/names.h"
 #include "driver/base/status.h"
 #include "driver/cli/commands.h"
-#include "driver/slices/external.h"
-#include "driver/slices/order.h"
-#include "driver/slices/pool.h"
+#include "driver/publish/slices/external.h"
+#include "driver/publish/slices/order.h"
+#include "driver/publish/slices/pool.h"
 
 namespace dra_cpu::cli {
 namespace {
@@ -49,8 +49,8 @@ absl::Status SlicesCommand(const Arguments& arguments, std::ostream& out) {
   if (node_name.empty()) node_name = Hostname();
   RETURN_IF_ERROR(slices::CheckNodeName(node_name));
   ASSIGN_OR_RETURN(Machine machine, ReadMachine(arguments.paths.host_root, config.memory_nodes));
-  state::Snapshot idle;
-  ASSIGN_OR_RETURN(idle.layout, state::MakeLayout(std::move(machine), config));
+  ledger::Snapshot idle;
+  ASSIGN_OR_RETURN(idle.layout, ledger::MakeLayout(std::move(machine), config));
 
   slices::Devices devices = slices::MakeDevices(
       idle, {arguments.list_attributes, config.publish_node_allocatable_mapping});

@@ -2,40 +2,42 @@
 
 #include "driver/base/status.h"
 #include "driver/cli/commands.h"
-#include "driver/cli/node/node_status.h"
+#include "driver/cli/node/status_view.h"
 #include "driver/config/config.h"
-#include "driver/daemon/report.h"
-#include "driver/state/layout.h"
-#include "driver/state/ledger_format.h"
+#include "driver/ledger/format.h"
+#include "driver/ledger/layout.h"
+#include "driver/publish/report.h"
 
 namespace dra_cpu::cli {
 namespace {
 
-void CompleteFromDaemon(daemon::Report report, NodeStatus& status) {
+void CompleteFromDaemon(publish::Report report, StatusView& status) {
   status.daemon_running = true;
   status.node_name = std::move(report.node_name);
   status.reserved = std::move(report.reserved);
   status.floor = std::move(report.floor);
-  status.pool = std::move(report.runtime.pool);
-  status.containers = std::move(report.runtime.containers);
-  status.notes = std::move(report.warnings);
-  for (const pinning::Violation& violation : report.runtime.violations) {
-    status.notes.push_back(violation.ToString());
+  status.pool = std::move(report.status.pool);
+  status.containers = std::move(report.status.containers);
+  for (const model::Finding& finding : report.status.findings) {
+    if (finding.severity >= model::Severity::kWarning &&
+        std::ranges::count(status.notes, finding.ToString()) == 0) {
+      status.notes.push_back(finding.ToString());
+    }
   }
   if (report.pinning == Pinning::kOff) {
     status.notes.emplace_back("pinning is off, so nothing keeps containers on these CPUs");
-  } else if (!report.runtime.blind.empty()) {
-    status.notes.push_back("what the containers really have is unknown: " + report.runtime.blind);
+  } else if (!report.status.containers_unknown.empty()) {
+    status.notes.push_back("what the containers really have is unknown: " +
+                           report.status.containers_unknown);
   }
-  for (const daemon::Condition& condition : report.conditions) {
-    if (!condition.problem.empty()) status.notes.push_back(condition.problem);
-  }
+  for (const auto& [name, problem] : report.status.conditions.Unmet())
+    status.notes.push_back(problem);
 }
 
 absl::Status CompleteFromConfig(const Arguments& arguments, const Config& config,
-                                NodeStatus& status) {
-  const CpuSet claimed = state::ClaimedCpus(status.machine, config, status.ledger);
-  ASSIGN_OR_RETURN(const auto layout, state::MakeLayout(status.machine, config, claimed));
+                                StatusView& status) {
+  const CpuSet claimed = ledger::ClaimedCpus(status.machine, config, status.ledger);
+  ASSIGN_OR_RETURN(const auto layout, ledger::MakeLayout(status.machine, config, claimed));
   status.reserved = layout->reserved;
   status.floor = layout->floor;
   status.pool = layout->shareable - claimed;
@@ -51,12 +53,12 @@ absl::Status CompleteFromConfig(const Arguments& arguments, const Config& config
 
 absl::Status StatusCommand(const Arguments& arguments, std::ostream& out) {
   const Paths& paths = arguments.paths;
-  NodeStatus status;
+  StatusView status;
   ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments.config));
   status.config = config;
   ASSIGN_OR_RETURN(status.machine, ReadMachine(paths.host_root, config.memory_nodes));
-  absl::StatusOr<daemon::Report> report = daemon::FetchReport(paths.report_socket());
-  absl::StatusOr<state::Ledger> ledger = state::ReadLedger(paths.ledger());
+  absl::StatusOr<publish::Report> report = publish::FetchReport(paths.report_socket());
+  absl::StatusOr<model::Ledger> ledger = ledger::ReadLedger(paths.ledger());
   if (ledger.ok()) {
     status.ledger = *std::move(ledger);
   } else if (!absl::IsNotFound(ledger.status())) {

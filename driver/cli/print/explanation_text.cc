@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "driver/state/memory.h"
+#include "driver/model/memory.h"
 
 namespace dra_cpu::cli {
 namespace {
@@ -23,7 +23,7 @@ std::string DescribeAllocation(const Json& allocation) {
   if (!TextAt(allocation, "idleSiblings").empty())
     line += ", of which " + TextAt(allocation, "idleSiblings") + " stay idle";
   if (allocation.contains("memory"))
-    line += ", with " + state::Memory::Read(At(allocation, "memory")).ToString();
+    line += ", with " + model::Memory::Read(At(allocation, "memory")).ToString();
   std::vector<std::string> containers;
   for (const Json& name : At(allocation, "containers")) containers.push_back(TextAt(name));
   return containers.empty() ? line : line + ", for " + absl::StrJoin(containers, " and ");

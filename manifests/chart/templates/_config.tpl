@@ -56,7 +56,7 @@
 {{- end }}
 {{- /* What passed the checks asks for what the driver does anyway. */}}
 {{- $config := omit $given "cpuDeviceMode" "exposePCIeRoots" "hostnameOverride" "kubeconfig" "sysfsOverlay" }}
-{{- $known := list "reservedCPUs" "sharedCPUs" "reservedNamespaces" "uncoveredClaims" "wholeCores" "pinning" "mixedSharedSet" "placement" "memoryNodes" "reservedMemory" "levels" "budgets" "groupBy" "allocator" "publishNodeAllocatableResourceMapping" "apiVersion" }}
+{{- $known := without (.Files.Get "lists.json" | fromJson).configKeys "cpuDeviceMode" "exposePCIeRoots" "hostnameOverride" "kubeconfig" }}
 {{- range $key, $_ := $config }}
   {{- if not (has $key $known) }}
     {{- $near := list }}

@@ -1,8 +1,3 @@
-{{/* `helm upgrade --reuse-values` knows no default that is newer than the installed release. */}}
-{{- define "dra-cpu.criSocket" -}}
-{{ .Values.criSocket | default "/run/containerd/containerd.sock" | clean }}
-{{- end }}
-
 {{/* Not empty if the daemon may delete a pod for which it has no room. */}}
 {{- define "dra-cpu.reschedules" -}}
 {{- if ne (toString (.Values.reschedule).enabled) "false" }}true{{ end }}
@@ -62,7 +57,7 @@ volumes:
 - name: nri  # The folder, because the runtime makes a new socket when it restarts.
   hostPath: {path: {{ dir .Values.nriSocket | quote }}, type: DirectoryOrCreate}
 - name: cri
-  hostPath: {path: {{ include "dra-cpu.criSocket" . | dir | quote }}, type: DirectoryOrCreate}
+  hostPath: {path: {{ clean .Values.criSocket | dir | quote }}, type: DirectoryOrCreate}
 {{- end }}
 - name: sys
   hostPath: {path: /sys, type: Directory}
@@ -113,7 +108,7 @@ env:
 - {name: DRA_CPU_HOST_ROOT, value: /host}
 - {name: DRA_CPU_KUBELET_ROOT_DIR, value: {{ quote $root }}}
 - {name: DRA_CPU_NRI_SOCKET, value: {{ printf "/var/run/nri/%s" (base .Values.nriSocket) | quote }}}
-- {name: DRA_CPU_CRI_SOCKET, value: {{ print "/host" (include "dra-cpu.criSocket" .) | quote }}}
+- {name: DRA_CPU_CRI_SOCKET, value: {{ print "/host" (clean .Values.criSocket) | quote }}}
 {{- range .Values.extraEnv }}
 {{- if regexMatch "^(NODE_NAME|DRA_CPU_.*)$" .name }}
 {{- fail (printf "extraEnv: the chart sets %s from its other values, so use those" .name) }}
@@ -137,7 +132,7 @@ volumeMounts:
 - {name: cdi, mountPath: /var/run/cdi}
 {{- if include "dra-cpu.pins" . }}
 - {name: nri, mountPath: /var/run/nri, readOnly: true}
-- {name: cri, mountPath: {{ print "/host" (include "dra-cpu.criSocket" . | dir) | quote }}, readOnly: true}
+- {name: cri, mountPath: {{ print "/host" (clean .Values.criSocket | dir) | quote }}, readOnly: true}
 {{- end }}
 - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
 {{- if include "dra-cpu.pins" . }}

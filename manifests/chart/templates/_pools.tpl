@@ -37,7 +37,7 @@ driverConfig, nodeSelector and affinity in its Values, and with Pool and Root.
   {{- end }}
 
   {{- if not $shadow }}
-    {{- $all = append $all (dict "Values" $values "Pool" $pool.name "Root" $root "Release" $root.Release "Chart" $root.Chart "Capabilities" $root.Capabilities) }}
+    {{- $all = append $all (dict "Values" $values "Pool" $pool.name "Root" $root "Release" $root.Release "Chart" $root.Chart "Capabilities" $root.Capabilities "Files" $root.Files) }}
   {{- else if $pool.name }}
     {{- fail (printf "pools: every node of %s also matches %s, which comes first and takes it. Swap them, or change a nodeSelector" $pool.name $shadow) }}
   {{- end }}

@@ -11,7 +11,7 @@ spec:
     matchLabels: {{- include "dra-cpu.daemonLabels" . | nindent 6 }}
   updateStrategy:
     type: RollingUpdate
-    {{- $surge := hasKey .Values "maxSurge" | ternary .Values.maxSurge "auto" | toString }}
+    {{- $surge := toString .Values.maxSurge }}
     {{- if .Values.uninstall.releaseCPUs }}
     {{- /* With no overlap, a ready pod has released its node. No node waits for one that is down. */}}
     rollingUpdate: {maxSurge: 0, maxUnavailable: 100%}

@@ -5,9 +5,9 @@
 {{- end }}
 
 {{- if .Values.deviceClasses.create }}
-{{- $words := include "dra-cpu.parameterWords" . | fromJson }}
-{{- $keys := include "dra-cpu.parameterKeys" . | fromJsonArray }}
-{{- $fixing := list "cores: whole" "isolated: require" "shared: always" "memory: local" "cache: whole" "threads: one" "quiet: true" }}
+{{- $lists := .Files.Get "lists.json" | fromJson }}
+{{- $words := $lists.parameterWords }}
+{{- $keys := $lists.parameterKeys }}
 {{- $pageBytes := dict "dra.cpu/memory" 1 "dra.cpu/hugepages2Mi" 2097152 "dra.cpu/hugepages1Gi" 1073741824 }}
 {{- $capacities := concat (list "dra.cpu/cpu") (keys $pageBytes | sortAlpha) }}
 
@@ -128,9 +128,8 @@ spec:
   - name: contradictions  # what fixes the CPUs of a config that says they are movable
     expression: >
       variables.choices.transformList(i, choices, 'movable: true' in choices,
-          (variables.cpusets[i] == '' ? [] : ['cpuset']) + {{ toJson $fixing }}.filter(choice, choice in choices) +
-          (variables.latencies[i] == '' ? [] : ['idleLatencyMicros']) +
-          ['governor', 'energyPreference'].filter(key, choices.exists(choice, choice.startsWith(key))))
+          (variables.cpusets[i] == '' ? [] : ['cpuset']) + choices.filter(choice, choice in {{ toJson $lists.fixingChoices }}) +
+          (variables.latencies[i] == '' ? [] : ['idleLatencyMicros']))
         .filter(fixing, size(fixing) > 0).map(fixing, fixing[0])
   validations:
   - expression: size(variables.wrongDrivers) == 0

@@ -41,7 +41,7 @@ class Cluster : public Namespace {
   Driver& driver() { return driver_; }
 
   CpuSet Online() const { return OnlineCpus(rig()); }
-  state::Ledger Ledger() const { return ReadLedger(rig()); }
+  model::Ledger Ledger() const { return ReadLedger(rig()); }
 
   // Stops one of the rig's daemons. It is started afterwards, unless the test has done so.
   void Stop(const std::string& daemon);

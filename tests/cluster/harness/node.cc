@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "driver/base/names.h"
-#include "driver/state/device_name.h"
-#include "driver/state/ledger_format.h"
+#include "driver/ledger/format.h"
+#include "driver/model/device_name.h"
 #include "tests/cluster/harness/wait.h"
 
 namespace dra_cpu::e2e {
@@ -37,12 +37,16 @@ done 2>/dev/null || :
 
 constexpr char kPrintOnline[] = "cat /sys/devices/system/cpu/online";
 
+// An offline CPU has no such file.
+constexpr char kPrintCores[] =
+    "cat /sys/devices/system/cpu/cpu*/topology/thread_siblings_list 2>/dev/null || :";
+
 std::string PrintLedger() {
   return absl::StrCat("cd ", kPluginDir, "; [ ! -e ledger.json ] || cat ledger.json");
 }
 
-state::Ledger LedgerOf(const std::string& text) {
-  return text.empty() ? state::Ledger() : OrThrow(state::DecodeLedger(text));
+model::Ledger LedgerOf(const std::string& text) {
+  return text.empty() ? model::Ledger() : OrThrow(ledger::DecodeLedger(text));
 }
 
 // Whether `claim` was allocated CPUs for `request`, or for any request if that is empty.
@@ -50,7 +54,7 @@ bool GrantsCpus(const Json& claim, const std::string& request) {
   for (const Json& result : At(claim, "status", "allocation", "devices", "results")) {
     const std::string name = TextAt(result, "request");
     if (TextAt(result, "driver") == kDriverName && !IsTrueAt(result, "adminAccess") &&
-        !state::IsBudgetDevice(TextAt(result, "device")) &&
+        !model::IsBudgetDevice(TextAt(result, "device")) &&
         (request.empty() || name.substr(0, name.find('/')) == request)) {
       return true;
     }
@@ -95,11 +99,15 @@ void AddContainers(const Json& pod, const std::map<std::string, Json>& claims,
 
 // Returns each running container's cpulist, by id. One call, as each is slow on the emulated node.
 std::map<std::string, std::string> ReadNode(const Rig& rig, testing::NodeFacts& facts) {
-  const std::string text = rig.Shell(absl::StrCat(kFindCgroups, kPrintCpusets, "echo ===; ",
-                                                  kPrintOnline, "; echo ===; ", PrintLedger()));
-  const Words parts = absl::StrSplit(text, absl::MaxSplits("===\n", 2));
+  const std::string text =
+      rig.Shell(absl::StrCat(kFindCgroups, kPrintCpusets, "echo ===; ", kPrintOnline,
+                             "; echo ===; ", kPrintCores, "; echo ===; ", PrintLedger()));
+  const Words parts = absl::StrSplit(text, absl::MaxSplits("===\n", 3));
   facts.online = OrThrow(CpuSet::Parse(parts.at(1)));
-  facts.ledger = LedgerOf(parts.at(2));
+  for (const auto core : absl::StrSplit(parts.at(2), '\n', absl::SkipEmpty())) {
+    facts.cores.push_back(OrThrow(CpuSet::Parse(std::string(core))));
+  }
+  facts.ledger = LedgerOf(parts.at(3));
   // The daemon's own pod is always there, so rules about containers never pass for want of any.
   if (parts.at(0).empty()) throw std::runtime_error("found no container's cgroup on the node");
   std::map<std::string, std::string> cpusets;
@@ -156,7 +164,7 @@ std::string ShellAtPods(const Rig& rig, const std::string& script) {
 
 CpuSet OnlineCpus(const Rig& rig) { return OrThrow(CpuSet::Parse(rig.Shell(kPrintOnline))); }
 
-state::Ledger ReadLedger(const Rig& rig) { return LedgerOf(rig.Shell(PrintLedger())); }
+model::Ledger ReadLedger(const Rig& rig) { return LedgerOf(rig.Shell(PrintLedger())); }
 
 testing::NodeFacts GatherFacts(const Rig& rig) {
   testing::NodeFacts facts;

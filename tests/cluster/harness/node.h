@@ -4,7 +4,7 @@
 #include <string>
 
 #include "driver/base/json.h"
-#include "driver/state/ledger.h"
+#include "driver/model/claim.h"
 #include "tests/cluster/harness/rig.h"
 #include "tests/invariants/invariants.h"
 #include "topology/cpu_set.h"
@@ -33,7 +33,7 @@ std::string ShellAtPods(const Rig& rig, const std::string& script);
 CpuSet OnlineCpus(const Rig& rig);
 
 // Empty if the file does not exist.
-state::Ledger ReadLedger(const Rig& rig);
+model::Ledger ReadLedger(const Rig& rig);
 
 // The parts are read one after another, so they agree only once the node is at rest.
 testing::NodeFacts GatherFacts(const Rig& rig);

@@ -5,7 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "driver/base/names.h"
-#include "driver/claims/parameters.h"
+#include "driver/prepare/parameters.h"
 #include "tests/cluster/harness/cluster.h"
 
 namespace dra_cpu::e2e {
@@ -107,7 +107,7 @@ void CheckJudged(const std::vector<Judged>& cases) {
 
 // The policy must admit what the daemon accepts, and else give the advice that ends its error.
 Judged AsTheDaemonJudges(const std::string& kind, const std::vector<Json>& config) {
-  const std::string error(claims::ParametersFor(config, "cpus").status().message());
+  const std::string error(prepare::ParametersFor(config, "cpus").status().message());
   static const std::regex last_clause("[^;: ][^;:]*$");
   std::smatch advice;
   std::regex_search(error, advice, last_clause);
@@ -118,7 +118,10 @@ TEST_CASE("The policy and the daemon agree on every key, word and pair of them",
   AwaitPolicy(true);
   std::vector<Judged> cases;
   std::vector<Json> earlier;
-  for (const auto& [key, values] : claims::ExampleValues()) {
+  for (const model::Option& option : model::AllOptions()) {
+    const std::string& key = option.key;
+    const Words values =
+        option.words.empty() ? Words{key == "cpuset" ? "4-7" : "10"} : option.words;
     const auto add = [&](const Json& cpu_config) {
       cases.push_back(AsTheDaemonJudges(kClaimKind, {CpuConfigEntry(Dump(cpu_config))}));
     };

@@ -34,7 +34,7 @@ TEST_CASE("Plain pods that start while claims come and go end up off the claimed
   std::this_thread::sleep_for(seconds(2));
 
   const testing::NodeFacts facts = GatherFacts(cluster.rig());
-  const CpuSet held = state::HeldCpus(facts.ledger);
+  const CpuSet held = model::HeldCpus(facts.ledger);
   REQUIRE(held.size() == 1);
   size_t seen = 0;
   for (const testing::ContainerFacts& container : facts.containers) {
@@ -52,7 +52,7 @@ TEST_CASE("A sidecar and the application share a claim after its init container"
   pod.init_containers = {{.name = "init", .command = {"true"}},
                          {.name = "sidecar", .patch = R"({"restartPolicy": "Always"})"}};
   cluster.Start({pod, Pod{.name = "plain"}});
-  const CpuSet held = state::HeldCpus(cluster.Ledger());
+  const CpuSet held = model::HeldCpus(cluster.Ledger());
   cluster.RestartContainer("layers");
   CHECK(cluster.CpusOf("layers") == held);
   CHECK(cluster.CpusOf("layers", "sidecar") == held);
@@ -96,7 +96,7 @@ TEST_CASE("Soak: the node returns to its rules after each fault amid pod churn",
     churn.get();
 
     cluster.CheckRules();
-    const CpuSet held = state::HeldCpus(cluster.Ledger());
+    const CpuSet held = model::HeldCpus(cluster.Ledger());
     REQUIRE(held.size() == (round % 2 == 0 ? 1 : 0));
     REQUIRE(cluster.SettledCpus("bystander", all - held) == all - held);
   }

@@ -35,7 +35,7 @@ TEST_CASE("dra-cpu-exec works in an image with no shell and no C library") {
   }
   cluster.Start(pod);
 
-  const CpuSet held = state::HeldCpus(cluster.Ledger());
+  const CpuSet held = model::HeldCpus(cluster.Ledger());
   const auto env = cluster.EnvOf("bare", "shared");
   const CpuSet shared = testing::Cpus(env.at("DRA_SHARED_CPUSET"));
   CHECK(cluster.SettledCpus("bare", held, "exclusive") == held);
@@ -58,7 +58,7 @@ TEST_CASE("In the DPDK example, testpmd's worker has the exclusive CPU to itself
     return absl::StrContains(log, "io packet forwarding") && absl::StrContains(log, "RX-packets");
   });
 
-  const CpuSet held = state::HeldCpus(cluster.Ledger());
+  const CpuSet held = model::HeldCpus(cluster.Ledger());
   const std::string threads = cluster.Inspect("dpdk", kPrintThreads, "testpmd");
   CAPTURE(threads);
   std::vector<CpuSet> workers;

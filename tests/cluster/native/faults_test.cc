@@ -10,7 +10,7 @@ TEST_CASE("The ledger and the CDI specs are each restored from the other") {
   const Rig& rig = cluster.rig();
   cluster.Start({Pod{.name = "plain"}, PodWith("pinned", {})});
   const CpuSet held = cluster.CpusOf("pinned");
-  const state::Claim claim = *cluster.Ledger().begin()->second;
+  const model::Claim claim = *cluster.Ledger().begin()->second;
   const std::string ledger = absl::StrCat(kPluginDir, "/ledger.json");
   cluster.Defer([&rig, ledger] { rig.Shell("rm -f " + ledger + ".damaged-*"); });
 

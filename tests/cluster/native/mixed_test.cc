@@ -86,7 +86,7 @@ TEST_CASE("One claim serves an exclusive init container, then a mixed app", "[ru
   pod.containers.push_back({.name = "plain", .claims = Words()});
   cluster.Start(pod);
 
-  const CpuSet held = state::HeldCpus(cluster.Ledger());
+  const CpuSet held = model::HeldCpus(cluster.Ledger());
   const std::string cpu = held.ToString();
   REQUIRE(held.size() == 1);
   CHECK_THAT(cluster.Kubectl({"logs", "both", "--container=init"}),
@@ -127,7 +127,7 @@ TEST_CASE("An exclusive container has no quota, even after a resize and a kubele
           "[runtime]") {
   Cluster cluster;
   cluster.Start(PodRequesting("exclusive", "1", "1"));
-  const CpuSet held = state::HeldCpus(cluster.Ledger());
+  const CpuSet held = model::HeldCpus(cluster.Ledger());
   const auto check = [&](const char* moment) {
     INFO(moment);
     CHECK(cluster.CpusOf("exclusive") == held);
@@ -181,7 +181,7 @@ TEST_CASE("A pod is under its limit again for as long as a debug container runs 
 TEST_CASE("A claim's `shared` overrides the request, and a mixed container keeps its quota") {
   Cluster cluster;
   cluster.Start(PodRequesting("always", "500m", "1", R"({"shared": "always"})"));
-  const CpuSet held = state::HeldCpus(cluster.Ledger());
+  const CpuSet held = model::HeldCpus(cluster.Ledger());
   const CpuSet mixed = held | Cpus(cluster.EnvOf("always").at("DRA_SHARED_CPUSET"));
   CHECK(mixed.size() > held.size());
   CHECK(cluster.CpusOf("always") == mixed);
@@ -196,7 +196,7 @@ TEST_CASE("A claim's `shared` overrides the request, and a mixed container keeps
 
   cluster.Delete({"always"});
   cluster.Start(PodRequesting("never", "1500m", "", R"({"shared": "never"})"));
-  CHECK(cluster.CpusOf("never") == state::HeldCpus(cluster.Ledger()));
+  CHECK(cluster.CpusOf("never") == model::HeldCpus(cluster.Ledger()));
 }
 
 }  // namespace

@@ -4,13 +4,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "driver/base/quantity.h"
-#include "driver/state/ledger_format.h"
+#include "driver/ledger/format.h"
 #include "tests/cluster/harness/driver.h"
 
 namespace dra_cpu::e2e {
 namespace {
 
-state::ObjectRef RefOf(const Json& object) {
+model::ObjectRef RefOf(const Json& object) {
   const Json& metadata = At(object, "metadata");
   return {TextAt(metadata, "namespace"), TextAt(metadata, "name"), TextAt(metadata, "uid")};
 }
@@ -82,10 +82,10 @@ Json ModelNode::Slices() const { return At(rig_.Get({"resourceslices", OnModelNo
 std::map<std::string, int> ModelNode::Capacities() const { return CapacitiesOf(Slices()); }
 
 absl::StatusOr<CpuSet> ModelNode::Prepare(const Json& claim) {
-  const state::ObjectRef ref = RefOf(claim);
+  const model::ObjectRef ref = RefOf(claim);
   const testing::PrepareResult result = kubelet_->Prepare({ref}).at(ref.uid);
   if (!result.ok()) return result.status();
-  return OrThrow(state::ReadLedger(paths_.ledger())).at(ref.uid)->cpus();
+  return OrThrow(ledger::ReadLedger(paths_.ledger())).at(ref.uid)->cpus();
 }
 
 void ModelNode::Unprepare(const Json& claim) { testing::Must(kubelet_->Unprepare(RefOf(claim))); }

@@ -14,7 +14,7 @@ TEST_CASE("Where the runtime ignores CDI, every view says that the pod is not pi
   cluster.Reconfigure("containerd", "s/enable_cdi = true/enable_cdi = false/");
   cluster.Start(PodWith("pod", {}));
   const std::string actual = cluster.CpusOf("pod").ToString();
-  REQUIRE_FALSE(cluster.CpusOf("pod").Intersects(state::HeldCpus(cluster.Ledger())));
+  REQUIRE_FALSE(cluster.CpusOf("pod").Intersects(model::HeldCpus(cluster.Ledger())));
 
   CHECK_THAT(cluster.AwaitEvent("pod", "Warning CPUsNotPinned"), Contains("CDI"));
   const Output checkup = cluster.driver().Command({"doctor", "-o", "json"});

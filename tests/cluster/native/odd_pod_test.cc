@@ -25,7 +25,7 @@ TEST_CASE("A holder runs pinned whatever read-only volumes it has", "[runtime]")
   for (size_t i = 0; i < paths.size(); ++i) {
     CAPTURE(paths[i]);
     const std::string name = absl::StrCat("app", i);
-    CHECK(cluster.CpusOf("pod", name) == state::HeldCpus(cluster.Ledger()));
+    CHECK(cluster.CpusOf("pod", name) == model::HeldCpus(cluster.Ledger()));
     CHECK(cluster.Inspect("pod", absl::StrCat("cat /proc/$pid/root", paths[i], "/name"), name) ==
           "text");
   }
@@ -47,7 +47,7 @@ TEST_CASE("A pod with a read-only volume at /opt can join a claim that is in use
       .shared_claims = {"cpus"},
       .containers = {{.patch = R"({"volumeMounts": [{"name": "files", "mountPath": "/opt"}]})"}},
       .patch = R"({"volumes": [{"name": "files", "configMap": {"name": "files"}}]})"});
-  CHECK(cluster.CpusOf("late") == state::HeldCpus(cluster.Ledger()));
+  CHECK(cluster.CpusOf("late") == model::HeldCpus(cluster.Ledger()));
 
   cluster.Start(Pod{.name = "last", .shared_claims = {"cpus"}});
   CHECK(cluster.TryKubectl({"exec", "last", "--", "test", "-e", "/opt/dra-cpu/bin/dra-cpu-exec"})
@@ -61,7 +61,7 @@ TEST_CASE("With resources for the whole pod, a holder gets just its CPU, and no 
   pod.patch = GENERATE(R"({"resources": {"limits": {"cpu": "1200m"}}})",
                        R"({"resources": {"requests": {"cpu": "1200m"}}})");
   cluster.Start(pod);
-  CHECK(cluster.CpusOf("pod") == state::HeldCpus(cluster.Ledger()));
+  CHECK(cluster.CpusOf("pod") == model::HeldCpus(cluster.Ledger()));
   Await("the claim's status",
         [&] { return absl::StrContains(Dump(cluster.ClaimOf("pod")), "mixed"); });
   CHECK_THAT(cluster.EventsOf("pod"), !Contains("Warning CPU"));

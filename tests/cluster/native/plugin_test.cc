@@ -110,6 +110,20 @@ TEST_CASE("The plugin keeps the path of a server's URL", "[api]") {
   CHECK_THAT(user.Run({"claims"}, {"KUBECONFIG=" + config}).Checked(), Contains("wanted"));
 }
 
+TEST_CASE("Another driver's deeply nested parameters do not stop the plugin", "[api]") {
+  const PluginUser user;
+  Json parameters = 1;
+  for (int depth = 0; depth < 250; ++depth) parameters = {{"a", parameters}};
+  const Json opaque = {{"driver", "gpu.example.com"}, {"parameters", parameters}};
+  const Json claim = {{"apiVersion", "resource.k8s.io/v1"},
+                      {"kind", "ResourceClaim"},
+                      {"metadata", {{"name", "deep"}}},
+                      {"spec", {{"devices", {{"config", Json::array({{{"opaque", opaque}}})}}}}}};
+  user.cluster.Kubectl({"create", "-f", testing::WriteText(user.dir / "deep.json", Dump(claim))});
+  CHECK_THAT(user.Run({"claims", "-A"}).Checked(), Contains("wanted"));
+  user.cluster.Kubectl({"delete", "resourceclaim", "deep"});
+}
+
 TEST_CASE("Without kubectl the whole program reads the cluster itself", "[api]") {
   const auto without_kubectl = [](const std::string& program) {
     return Rig::Current().Exec({"env", "PATH=/absent", BuildDir() / program, "nodes"});

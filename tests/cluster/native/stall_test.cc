@@ -23,7 +23,7 @@ TEST_CASE("Pods start during a graceful stop, whatever a claim does meanwhile") 
   pulling.containers[0].image = "localhost/not-here-yet:test";
   cluster.Create(pulling);
   cluster.AwaitEvent("pulling", "ErrImageNeverPull");
-  const CpuSet pool = all - state::HeldCpus(cluster.Ledger());
+  const CpuSet pool = all - model::HeldCpus(cluster.Ledger());
   CHECK(cluster.CpusOf("slow") == pool);
   CHECK(Settled(pool, [&] { return cluster.StoredCpusOf("bystander"); }) == pool);
   cluster.Start(Pod{.name = "after-pull"});

@@ -52,7 +52,7 @@ class RunningPods {
  private:
   Cluster& cluster_;
   CpuSet held_;
-  state::Claim ledger_;
+  model::Claim ledger_;
 };
 
 TEST_CASE("The last release is upgraded and rolled back under running pods") {

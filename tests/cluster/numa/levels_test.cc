@@ -75,7 +75,7 @@ TEST_CASE("A NUMA claim moves nobody while it is refused, then a socket claim an
              Contains("of pod obstacle holds 12-13") && Contains("waiting can help"));
   CHECK(cluster.CpusOf("socket") == Cpus("4-7"));
   CHECK(cluster.CpusOf("machine") == Cpus("1-3"));
-  const state::Ledger ledger = cluster.Ledger();
+  const model::Ledger ledger = cluster.Ledger();
   CHECK(ledger.size() == 3);
   for (const auto& [uid, claim] : ledger) CHECK(claim->generation == 1);
 

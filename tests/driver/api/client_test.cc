@@ -19,8 +19,7 @@ TEST_CASE("Calls carry their method, body and token over one connection") {
     Reply(response, 201, Dump({{"encoding", request.get_header_value("Accept-Encoding")}}));
   }});
   std::vector<int> observed;
-  const auto client =
-      server.Client({.observe = [&](auto /*path*/, int status) { observed.push_back(status); }});
+  const auto client = server.Client({.observe = [&](int status) { observed.push_back(status); }});
 
   CHECK(TextAt(Must(client->Get("/" + api::Escape("a/b c?%é\r\n"))), "encoding") == "identity");
   for (const Method method : {Method::kPost, Method::kPut, Method::kDelete}) {
@@ -110,8 +109,7 @@ TEST_CASE("A call whose connection closes under it is repeated, unless it create
 TEST_CASE("A server that is down is named") {
   std::optional<LoopbackApi> server(std::in_place);
   int observed = -1;
-  const auto client =
-      server->Client({.observe = [&](auto /*path*/, int status) { observed = status; }});
+  const auto client = server->Client({.observe = [&](int status) { observed = status; }});
   const std::string url = server->url();
   server.reset();
   CHECK_THAT(ErrorOf(client->Get("/")), Contains(url + ": cannot connect"));
@@ -139,7 +137,7 @@ TEST_CASE("A handshake that gets no answer times out, or ends at shutdown") {
   REQUIRE(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), size) == 0);
   REQUIRE(listen(listener.get(), 4) == 0);
   REQUIRE(getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0);
-  const api::Settings settings = {
+  const api::ServerAccess settings = {
       .endpoint = {.host = "127.0.0.1", .port = ntohs(address.sin_port)},
       .skip_verification = true};
 

@@ -39,7 +39,7 @@ TEST_CASE("A kubeconfig reads the same however it was saved") {
                absl::StrReplaceAll(kAdminKubeconfig, {{"Y2E=", "|\n      Y2\n      E="}}),
                std::string(kAdminKubeconfig) +
                    "    token:\n    exec: null\n    as-user-extra: {}\n    as: ''");
-  const api::Settings settings =
+  const api::ServerAccess settings =
       Must(api::LoadKubeconfig({WriteText(folder / "config", text)}, ""));
   CHECK(settings.endpoint.ToString() == "https://127.0.0.1:6443");
   CHECK(settings.authority.text == "ca");

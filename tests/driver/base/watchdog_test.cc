@@ -34,7 +34,7 @@ TEST_CASE("Work that does not end is named, and fails liveness until it does") {
   TestClock clock;
   Watchdog watchdog(clock);
   {
-    const Watchdog::Scope slow(watchdog, "counting");
+    const Watchdog::Scope slow(watchdog, "counting", Watchdog::Fails::kLiveness);
     CHECK(watchdog.Progress().ok());
     clock.Advance(Watchdog::kHungAfter);
     const Watchdog::Scope fresh(watchdog, "sorting");
@@ -47,14 +47,14 @@ TEST_CASE("Work that does not end is named, and fails liveness until it does") {
   CHECK(watchdog.Liveness().ok());
 }
 
-TEST_CASE("A wait inside the kernel passes liveness, also for the work that queues behind it") {
+TEST_CASE("A wait inside the kernel passes liveness, and so does work that pins nothing") {
   const TempDir dir;
   REQUIRE(mkfifo((dir / "fifo").c_str(), 0600) == 0);
   TestClock clock;
   Watchdog watchdog(clock);
   const Watchdog::Scope queued(watchdog, "queuing");
   const std::jthread writer([&] {
-    const Watchdog::Scope scope(watchdog, "writing");
+    const Watchdog::Scope scope(watchdog, "writing", Watchdog::Fails::kLiveness);
     WaitInKernel(dir / "fifo");
   });
   CHECK(clock.AdvanceUntil([&] {

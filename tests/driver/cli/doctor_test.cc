@@ -9,20 +9,19 @@ namespace {
 
 using CheckResult = cli::Check::Result;
 
-cli::Findings HealthyFindings() {
-  const enforce::ContainerReport main = {.pod = {"default", "db"},
-                                         .name = "main",
-                                         .running = true,
-                                         .wanted = {2, 3},
-                                         .actual = {2, 3}};
-  return {.report = daemon::Report{.conditions = {{"kubelet"}, {"runtime"}, {"slices"}, {"state"}},
-                                   .runtime = {.connected = true, .containers = {main}}},
-          .kubelet_settings = kubelet::Settings(),
+cli::Examination HealthyNode() {
+  const status::ContainerStatus main = {.pod = {"default", "db"},
+                                        .name = "main",
+                                        .running = true,
+                                        .wanted = {2, 3},
+                                        .actual = {2, 3}};
+  return {.report = publish::Report{.status = {.containers = {main}}},
+          .kubelet_settings = runtime::KubeletConfig(),
           .ledger_claims = 1};
 }
 
 // One line of "name: detail" for each check with that result.
-std::string ChecksWith(CheckResult result, const cli::Findings& findings) {
+std::string ChecksWith(CheckResult result, const cli::Examination& findings) {
   std::string text;
   for (const cli::Check& check : cli::JudgeNode(findings)) {
     if (check.result == result) text += check.name + ": " + check.detail + "\n";
@@ -31,34 +30,38 @@ std::string ChecksWith(CheckResult result, const cli::Findings& findings) {
 }
 
 TEST_CASE("`doctor` passes a healthy node, also if a container has yet to start") {
-  cli::Findings findings = HealthyFindings();
-  findings.report->runtime.containers.push_back({.wanted = {0}});
+  cli::Examination findings = HealthyNode();
+  findings.report->status.containers.push_back({.wanted = {0}});
   const std::vector<cli::Check> checks = cli::JudgeNode(findings);
   CHECK(checks.size() == 12);
   for (const cli::Check& check : checks) CHECK(check.result == CheckResult::kOk);
 }
 
 TEST_CASE("`doctor` warns when the pool is smaller than its containers request") {
-  cli::Findings findings = HealthyFindings();
-  findings.report->runtime.pool = {0, 1};
-  findings.report->runtime.pool_request_millis = 2000;
+  cli::Examination findings = HealthyNode();
+  findings.report->status.pool = {0, 1};
+  findings.report->status.pool_request_millis = 2000;
   CHECK(ChecksWith(CheckResult::kWarning, findings) == "");
-  findings.report->runtime.pool_request_millis = 2001;
+  findings.report->status.pool_request_millis = 2001;
   CHECK_THAT(ChecksWith(CheckResult::kWarning, findings),
              Catch::StartsWith("pool: has 2 CPUs, and its containers request 2001m"));
 }
 
 TEST_CASE("Each of the daemon's problems fails its own check") {
-  const auto [index, name] =
-      GENERATE(table<int, std::string>({{0, "kubelet"}, {1, "nri"}, {2, "slices"}, {3, "ledger"}}));
-  cli::Findings findings = HealthyFindings();
-  findings.report->conditions[index].problem = "broken; mend it";
+  using status::Conditions;
+  const auto [condition, name] =
+      GENERATE(table<std::string Conditions::*, std::string>({{&Conditions::kubelet, "kubelet"},
+                                                              {&Conditions::runtime, "nri"},
+                                                              {&Conditions::slices, "slices"},
+                                                              {&Conditions::state, "ledger"}}));
+  cli::Examination findings = HealthyNode();
+  findings.report->status.conditions.*condition = "broken; mend it";
   CHECK(ChecksWith(CheckResult::kFailed, findings) == name + ": broken; mend it\n");
 }
 
 TEST_CASE("`doctor` fails what is wrong, and warns of what it cannot tell") {
-  cli::Findings findings = HealthyFindings();
-  enforce::ContainerReport& container = findings.report->runtime.containers[0];
+  cli::Examination findings = HealthyNode();
+  status::ContainerStatus& container = findings.report->status.containers[0];
   SECTION("drift") {
     container.actual = Cpus("0-7");
     CHECK_THAT(ChecksWith(CheckResult::kWarning, findings), Catch::Contains("under way"));
@@ -75,21 +78,23 @@ TEST_CASE("`doctor` fails what is wrong, and warns of what it cannot tell") {
     CHECK_THAT(ChecksWith(CheckResult::kOk, findings), !Catch::Contains("cpusets"));
   }
   SECTION("a holder that is not pinned, though every cpuset is as planned") {
-    findings.report->runtime.violations = {{.pod = {"default", "db"}, .message = "no CDI"}};
+    findings.report->status.findings = {
+        {.severity = model::Severity::kError, .pod = {"default", "db"}, .cause = "no CDI"}};
     CHECK(ChecksWith(CheckResult::kFailed, findings) == "claims: pod default/db: no CDI\n");
   }
   SECTION("what the daemon can do without") {
-    findings.report->cri_problem = "no socket";
-    findings.report->pods_problem = "forbidden";
-    findings.report->inherited_affinity = {0};
+    findings.report->status.conditions.cri = "no socket";
+    findings.report->status.conditions.pods = "forbidden";
+    findings.report->status.findings = {
+        {.reason = model::Reason::kAffinityInherited, .cause = "inherited"}};
     findings.kubelet_settings = absl::PermissionDeniedError("forbidden");
     CHECK_THAT(ChecksWith(CheckResult::kWarning, findings),
                Catch::Contains("cri: no socket") && Catch::Contains("pods: forbidden") &&
-                   Catch::Contains("CPU affinity 0") && Catch::Contains("nodes/configz"));
+                   Catch::Contains("affinity: inherited") && Catch::Contains("nodes/configz"));
     CHECK(ChecksWith(CheckResult::kFailed, findings).empty());
   }
   SECTION("the kubelet's other settings") {
-    findings.kubelet_settings = kubelet::Settings{Cpus("0-2"), "single-numa-node", "Static"};
+    findings.kubelet_settings = runtime::KubeletConfig{Cpus("0-2"), "single-numa-node", "Static"};
     findings.report->reserved = {0};
     findings.report->floor = {1};
     CHECK_THAT(ChecksWith(CheckResult::kFailed, findings),
@@ -111,7 +116,8 @@ TEST_CASE("`doctor` fails what is wrong, and warns of what it cannot tell") {
                Catch::StartsWith("ledger: torn; restart"));
   }
   SECTION("a stranded claim") {
-    findings.report->warnings = {"CPU 3 is offline"};
+    findings.report->status.findings = {
+        {.reason = model::Reason::kUnavailable, .cause = "CPU 3 is offline"}};
     CHECK(ChecksWith(CheckResult::kWarning, findings) == "claims: CPU 3 is offline\n");
   }
 }

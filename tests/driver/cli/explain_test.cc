@@ -172,6 +172,10 @@ TEST_CASE_METHOD(ExplainedPod, "explain gives the latest Prepare failure while i
   AddEvent("FailedPrepareDynamicResources", "held by\x1b[web; waiting can help: it may end",
            "2026-01-02T00:00:00Z");
   AddEvent("FailedPrepareDynamicResources", "older");
+  CHECK_THAT(Text(), Contains("if that is about dra.cpu"));
+  AddEvent("CPUsRefused", "held by\x1b[web; waiting can help: it may end");
+  events.back()["metadata"]["annotations"] = {{"dra.cpu/cause", "held by\x1b[web"},
+                                              {"dra.cpu/fix", "waiting can help: it may end"}};
   CHECK(Text() == R"(Pod team/db is waiting to start on node worker.
   CPUs:  claim db-1, request cpus: 2 CPUs of numa1, ids not reported yet, for app
   Node:  14 of its CPUs are not allocated to any claim
@@ -241,7 +245,7 @@ TEST_CASE_METHOD(ExplainedPod, "explain reports what the daemon has read, or tha
     "containers": [{"pod": "db", "name": "app", "cpuset": "0-1,4-5", "mixed": true},
                    {"pod": "db", "name": "side", "mixed": false},
                    {"pod": "other", "name": "app", "cpuset": "4-5", "mixed": false}],
-    "problems": [{"pod": "db", "message": "container app shares CPUs 4; end a claim"},
+    "problems": [{"pod": "db", "cause": "container app shares CPUs 4", "fix": "end a claim"},
                  {"pod": "other", "message": "not about this pod"}]})"_json;
   CHECK(Text() == R"(Pod team/db is on node worker.
   CPUs:  claim db-1, request cpus: CPUs 4-5 on NUMA node 1, for app

@@ -3,18 +3,18 @@
 #include <sstream>
 
 #include "driver/cli/commands.h"
-#include "driver/cli/node/node_status.h"
-#include "driver/daemon/report_server.h"
-#include "driver/state/ledger_format.h"
+#include "driver/cli/node/status_view.h"
+#include "driver/ledger/format.h"
+#include "driver/publish/report.h"
 #include "tests/topology/trees.h"
 
 namespace dra_cpu::testing {
 namespace {
 
-void HoldCpus(state::Ledger& ledger, const std::string& name, allocator::GroupId group,
+void HoldCpus(model::Ledger& ledger, const std::string& name, allocator::GroupId group,
               const CpuSet& cpus) {
-  ledger["uid-" + name] = std::make_shared<state::Claim>(
-      state::Claim{.ref = {"default", name + "-cpus", "uid-" + name},
+  ledger["uid-" + name] = std::make_shared<model::Claim>(
+      model::Claim{.ref = {"default", name + "-cpus", "uid-" + name},
                    .pods = {{"default", name, "pod-" + name}},
                    .grants = {{.request = "cpus",
                                .pool = "worker",
@@ -22,14 +22,14 @@ void HoldCpus(state::Ledger& ledger, const std::string& name, allocator::GroupId
                                .token = "secret"}}});
 }
 
-std::string DrawnStatus(const cli::NodeStatus& status, cli::Colour colour = cli::Colour::kOff) {
+std::string DrawnStatus(const cli::StatusView& status, cli::Colour colour = cli::Colour::kOff) {
   std::ostringstream out;
   cli::PrintStatus(out, status, colour);
   return out.str();
 }
 
-cli::NodeStatus BusyNodeStatus() {
-  cli::NodeStatus status{
+cli::StatusView BusyNodeStatus() {
+  cli::StatusView status{
       .node_name = "worker",
       .machine =
           MakeMachine({.sockets = 2, .l3_per_node = 2, .cores_per_l3 = 2, .threads_per_core = 2}),
@@ -44,12 +44,12 @@ cli::NodeStatus BusyNodeStatus() {
 }
 
 TEST_CASE("`status` draws idle siblings and core types, and lists claimed memory") {
-  cli::NodeStatus status{.machine = MakeMachine({.threads_per_core = 2}), .floor = {0}};
+  cli::StatusView status{.machine = MakeMachine({.threads_per_core = 2}), .floor = {0}};
   status.machine.core_types = {Cpus("0-3"), Cpus("4-7")};
-  state::Claim claim{.grants = {{.holding = {.group = {allocator::Level::kNuma, 0}, .cpus = {2, 3}},
-                                 .one_thread = true,
+  model::Claim claim{.grants = {{.holding = {.group = {allocator::Level::kNuma, 0}, .cpus = {2, 3}},
+                                 .options = {.one_thread = true},
                                  .memory = {{int64_t{4} << 30}}}}};
-  status.ledger["uid"] = std::make_shared<const state::Claim>(claim);
+  status.ledger["uid"] = std::make_shared<const model::Claim>(claim);
   CHECK_THAT(DrawnStatus(status), Catch::Contains("L3 0 P  0-3                   +. A_\n") &&
                                       Catch::Contains("L3 0 E  4-7                   .. ..\n") &&
                                       Catch::Contains("numa 0        12.0/16.0Gi"));
@@ -74,7 +74,7 @@ B  default/db-cpus   backup, db  numa 1   8-10
 }
 
 TEST_CASE("`status` leaves out a pod that no longer shares a claim") {
-  cli::NodeStatus status = BusyNodeStatus();
+  cli::StatusView status = BusyNodeStatus();
   status.containers.pop_back();
   CHECK_THAT(DrawnStatus(status), Catch::Contains("default/db-cpus   backup  numa 1"));
 }
@@ -87,8 +87,8 @@ TEST_CASE("`status` lists a container that has other CPUs than its claim's") {
       {"1", "1", "1        not what it claimed"},
       {"", "8-10", "?        unknown"},
   }));
-  cli::NodeStatus status = BusyNodeStatus();
-  enforce::ContainerReport& container = status.containers.back();
+  cli::StatusView status = BusyNodeStatus();
+  status::ContainerStatus& container = status.containers.back();
   container.running = true;
   container.mixed = wanted == "1,8-10";
   container.wanted = Cpus(wanted);
@@ -109,7 +109,7 @@ TEST_CASE("Colour changes nothing else in `status`") {
 }
 
 TEST_CASE("`status` fits 80 columns whatever the machine and the names") {
-  cli::NodeStatus status{
+  cli::StatusView status{
       .machine = MakeMachine(GENERATE(Shape{.sockets = 2,
                                             .nodes_per_socket = 4,
                                             .l3_per_node = 3,
@@ -132,7 +132,7 @@ TEST_CASE("`status` fits 80 columns whatever the machine and the names") {
 }
 
 TEST_CASE("A claim on CPUs that went offline stays in the table") {
-  cli::NodeStatus status = BusyNodeStatus();
+  cli::StatusView status = BusyNodeStatus();
   HoldCpus(status.ledger, "lost", {}, Cpus("40-41"));
   CHECK_THAT(DrawnStatus(status), Catch::Contains("40-41"));
 }
@@ -142,9 +142,13 @@ TEST_CASE("`status` takes the floor, the reserved CPUs and the warnings from the
   const cli::Arguments arguments{
       .paths = {.host_root = host.root(), .kubelet_root = host.root() / "kubelet"}};
   std::filesystem::create_directories(arguments.paths.plugin_dir());
-  const auto server = Must(daemon::ServeReport(arguments.paths.report_socket(), [] {
-    return daemon::Report{
-        .node_name = "worker", .reserved = {6}, .floor = {7}, .warnings = {"mind this"}};
+  const auto server = Must(publish::ServeReport(arguments.paths.report_socket(), [] {
+    return publish::Report{
+        .node_name = "worker",
+        .reserved = {6},
+        .floor = {7},
+        .status = {.findings = {{.cause = "mind this"},
+                                {.severity = model::Severity::kAdvice, .cause = "not this"}}}};
   }));
   std::ostringstream out;
   Must(cli::StatusCommand(arguments, out));
@@ -161,9 +165,9 @@ SCENARIO("`status` works while the daemon is down") {
   std::ostringstream out;
 
   GIVEN("a ledger") {
-    state::Ledger ledger;
+    model::Ledger ledger;
     HoldCpus(ledger, "db", {allocator::Level::kNuma, 1}, Cpus("4-5"));
-    WriteText(arguments.paths.ledger(), state::LedgerEncoder().Encode(ledger));
+    WriteText(arguments.paths.ledger(), ledger::LedgerEncoder().Encode(ledger));
     Must(cli::StatusCommand(arguments, out));
     const Json document = Must(ParseJson(out.str()));
     CHECK(document["daemonRunning"] == false);

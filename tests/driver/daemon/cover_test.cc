@@ -17,7 +17,7 @@ TEST_CASE("With uncoveredClaims: refuse, a pod's request must cover all its clai
   }));
   CAPTURE(spec);
   TestNode node(kTwoSockets, {.uncovered_claims = UncoveredClaims::kRefuse});
-  const state::ObjectRef pod = PodRef("both");
+  const model::ObjectRef pod = PodRef("both");
   node.api.Put("/api/v1/namespaces/default/pods/" + pod.name,
                {{"metadata", {{"namespace", "default"}, {"name", pod.name}, {"uid", pod.uid}}},
                 {"spec", Json::parse(spec)}});
@@ -43,7 +43,7 @@ TEST_CASE("With uncoveredClaims: refuse, a claim whose pod cannot be read waits"
 TEST_CASE("The pods of a claim that is reserved for a PodGroup are found") {
   const int request = GENERATE(1, 2);
   TestNode node(kTwoSockets, {.uncovered_claims = UncoveredClaims::kRefuse});
-  const state::ObjectRef ref = PodRef("group");
+  const model::ObjectRef ref = PodRef("group");
   Json pod =
       R"({"spec": {"resourceClaims": [{"name": "cpus", "resourceClaimName": "group"}]}})"_json;
   pod["metadata"] = {{"namespace", "default"}, {"name", ref.name}, {"uid", ref.uid}};

@@ -1,5 +1,5 @@
 #include "driver/base/status.h"
-#include "driver/state/claim_files.h"
+#include "driver/ledger/claim_files.h"
 #include "tests/test_node/test_node.h"
 
 namespace dra_cpu::testing {
@@ -8,10 +8,10 @@ namespace {
 TEST_CASE("What is deleted from the node is back after one period of the loop") {
   TestNode node;
   node.Launch("a", {{}});
-  const state::Claim claim = *node.StoredLedger().begin()->second;
+  const model::Claim claim = *node.StoredLedger().begin()->second;
   const Paths& paths = node.paths();
   const std::vector<std::filesystem::path> files = {
-      state::SpecPath(paths, claim), state::MetadataPath(paths, claim, claim.grants[0]),
+      ledger::SpecPath(paths, claim), ledger::MetadataPath(paths, claim, claim.grants[0]),
       paths.launcher(), paths.live_files_dir() / "a/cpuset",
       GENERATE(true, false) ? paths.registration_socket() : paths.service_socket()};
   const auto all_exist = [&] {
@@ -22,7 +22,8 @@ TEST_CASE("What is deleted from the node is back after one period of the loop") 
   REQUIRE(Eventually(all_exist));
   for (const std::filesystem::path& file : files) remove(file);
   node.clock.Advance(enforce::Loop::kPeriod);
-  REQUIRE(Eventually(all_exist, enforce::Upkeep::kPeriod / 2));  // Before real time brings another.
+  REQUIRE(
+      Eventually(all_exist, prepare::LedgerSync::kPeriod / 2));  // Before real time brings another.
 
   CHECK_THAT(node.Problem("kubelet"), Catch::Contains("has not registered"));
   node.Register();
@@ -36,10 +37,9 @@ TEST_CASE("What cannot be repaired shows on the pod, in the claim and in the met
   node.Launch("a", {{"cpudevnuma001", 4}});
   REQUIRE(Eventually([&] {
     node.runtime.SetCgroupCpus("intruder", node.machine.online);
-    return !node.daemon().Describe().runtime.violations.empty();
+    return !node.Status().With(model::Severity::kError).empty();
   }));
-  CHECK_THAT(node.metrics.Scrape(node.daemon().vitals()),
-             Catch::Contains("\ndra_cpu_exclusivity_violations 1\n"));
+  CHECK_THAT(node.Scrape(), Catch::Contains("\ndra_cpu_exclusivity_violations 1\n"));
   node.ExpectEvent(
       "a", "CPUsNotExclusive: container a shares CPUs 4-7 with container default/pod/intruder");
   const auto reason = [&] {
@@ -48,16 +48,14 @@ TEST_CASE("What cannot be repaired shows on the pod, in the claim and in the met
   CHECK(Eventually([&] { return reason() == "CPUsNotExclusive"; }));
 
   CHECK(node.clock.AdvanceUntil([&] { return reason().empty(); }));
-  CHECK_THAT(node.metrics.Scrape(node.daemon().vitals()),
-             Catch::Contains("\ndra_cpu_exclusivity_violations 0\n"));
+  CHECK_THAT(node.Scrape(), Catch::Contains("\ndra_cpu_exclusivity_violations 0\n"));
 }
 
 TEST_CASE("The metrics do not say that all is well while containers cannot be seen") {
   TestNode node;
   node.Launch("a", {{}});
   const auto counts_violations = [&] {
-    return node.metrics.Scrape(node.daemon().vitals()).find("\ndra_cpu_exclusivity_violations ") !=
-           std::string::npos;
+    return node.Scrape().find("\ndra_cpu_exclusivity_violations ") != std::string::npos;
   };
   REQUIRE(counts_violations());
   node.runtime.Shutdown();
@@ -75,34 +73,31 @@ TEST_CASE("Only the CPUs of the kubepods cgroup are offered and shared") {
   node.StartContainer({.id = "plain"});
   CHECK(node.runtime.CpusOf("plain") == Cpus("0-11"));
   CHECK(Eventually([&] { return node.Capacity("cpudevmachine") == "11"; }));
-  CHECK_THAT(node.daemon().Describe().warnings.at(0), Catch::Contains("lacks CPUs 12-15"));
+  CHECK_THAT(node.Warnings().at(0), Catch::Contains("lacks CPUs 12-15"));
 
   Must(Disk().Replace(kubepods, "0-15\n"));
   CHECK(node.clock.AdvanceUntil([&] { return node.Capacity("cpudevmachine") == "15"; }));
   CHECK(node.runtime.CpusOf("plain") == Cpus("0-15"));
 }
 
-TEST_CASE("A warning that repeats is one Event with a count, or more where it may not be updated") {
+TEST_CASE("A warning that lasts is one Event with a count, and a new one if that has expired") {
   TestNode node;
   node.Launch("a", {{}});
-  const auto counts = [&] {
-    std::vector<int> all;
-    for (const Json& event : node.api.Objects("/events")) {
-      if (event["reason"] == "CPURequestBelowClaim") all.push_back(event["count"]);
-    }
-    return all;
+  const auto count_becomes = [&](int count) {
+    return Eventually([&] {
+      const std::vector<Json> events = node.api.Objects("/events");
+      return events.size() == 1 && events[0]["reason"] == "CPURequestBelowClaim" &&
+             events[0]["count"] == count;
+    });
   };
-  const auto restart = [&] {
-    node.RemoveContainer("a");
-    node.StartHolder("a");
-  };
-  REQUIRE(Eventually([&] { return counts() == std::vector{1}; }));
-  for (int i = 1; i < 20; ++i) restart();
-  CHECK(Eventually([&] { return counts() == std::vector{20}; }));
+  REQUIRE(count_becomes(1));
+  node.clock.Advance(std::chrono::minutes(10));
+  REQUIRE(count_becomes(2));
 
-  node.api.Forbid("PUT /api/v1/namespaces/default/events");
-  restart();
-  CHECK(Eventually([&] { return counts() == std::vector{20, 21}; }));
+  node.api.Erase("/api/v1/namespaces/default/events/" +
+                 TextAt(node.api.Objects("/events").at(0), "metadata", "name"));
+  node.clock.Advance(std::chrono::minutes(10));
+  CHECK(count_becomes(3));
 }
 
 TEST_CASE("The slices wait for the kubelet to register the driver, but not for ever") {
@@ -111,7 +106,7 @@ TEST_CASE("The slices wait for the kubelet to register the driver, but not for e
   CHECK_THAT(node.Problem("slices"), Catch::Contains("wait for the kubelet"));
   CHECK(node.api.Count(std::string("GET ") + kSlicesPath) == 0);
   SECTION("it does") { node.Register(); }
-  SECTION("it is down") { node.clock.Advance(enforce::Upkeep::kPeriod); }
+  SECTION("it is down") { node.clock.Advance(prepare::LedgerSync::kPeriod); }
   CHECK(Eventually([&] { return node.Capacity("cpudevmachine") == "15"; }));
 }
 
@@ -120,8 +115,8 @@ TEST_CASE("Without the right to read pods, the daemon works and says what it lac
   node.api.Forbid("GET /api/v1/pods");
   Must(node.Start());
   CHECK(node.Launch("a", {{"cpudevnuma001", 4}}) == Cpus("4-7"));
-  CHECK(Eventually([&] { return node.daemon().vitals().ready; }));
-  CHECK_THAT(node.daemon().Describe().pods_problem, Catch::Contains("list and watch on pods"));
+  CHECK(Eventually([&] { return node.Status().conditions.Unmet().empty(); }));
+  CHECK_THAT(node.Status().conditions.pods, Catch::Contains("list and watch on pods"));
 }
 
 }  // namespace

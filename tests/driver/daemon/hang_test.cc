@@ -1,18 +1,18 @@
 #include <atomic>
 #include <future>
 
-#include "driver/claims/allocation.h"
-#include "driver/daemon/probes.h"
+#include "driver/prepare/allocation.h"
+#include "driver/publish/probes.h"
 #include "tests/test_node/test_node.h"
 
 namespace dra_cpu::testing {
 namespace {
 
-TEST_CASE("A hung ledger write shows in the probes, and holds up no container") {
+TEST_CASE("A hung ledger write costs readiness but no restart, and holds up no container") {
   TestNode node;
-  daemon::Probes probes(node.metrics, node.watchdog);
-  probes.SetDaemon(node.daemon());
-  const daemon::HttpServer::Pages pages = probes.pages();
+  publish::Probes probes(*node.feed, node.metrics, node.watchdog);
+  probes.SetServing();
+  const publish::HttpServer::Pages pages = probes.pages();
   const CpuSet held = node.Launch("old", {{}});
   REQUIRE(Eventually([&] { return pages.at("/readyz")().status == 200; }));
 
@@ -25,7 +25,7 @@ TEST_CASE("A hung ledger write shows in the probes, and holds up no container") 
   node.watchdog_clock.Advance(Watchdog::kHungAfter);
   CHECK_THAT(pages.at("/readyz")().text, Catch::Contains("state: writing the ledger"));
   CHECK_THAT(pages.at("/metrics")().text, Catch::Contains("dra_cpu_ready 0\n"));
-  CHECK(pages.at("/healthz")().status == 503);
+  CHECK(Eventually([&] { return pages.at("/healthz")().status == 200; }));
   CHECK_THAT(ErrorOf(node.Prepare("b")),
              Catch::Contains("has hung") && Catch::Contains("can help"));
 
@@ -41,7 +41,7 @@ TEST_CASE("A hung ledger write shows in the probes, and holds up no container") 
 
 TEST_CASE("An outage of the API server, the runtime or the kubelet fails no liveness probe") {
   TestNode node;
-  const daemon::Probes probes(node.metrics, node.watchdog);
+  const publish::Probes probes(*node.feed, node.metrics, node.watchdog);
   node.Launch("a", {{}});
   node.api.Hang(true);
   node.runtime.Shutdown();
@@ -55,18 +55,17 @@ TEST_CASE("An outage of the API server, the runtime or the kubelet fails no live
 
 TEST_CASE("Unprepare waits for a Prepare of the same claim, and a cancelled one commits nothing") {
   TestNode node;
-  kubelet::Handler& handler = node.daemon().handler();
+  prepare::Handler& handler = node.daemon().handler();
   node.Allocate(AllocatedClaim("a", {{}}));
   std::atomic<bool> cancelled = false;
   const auto prepare = [&] {
     return handler.Prepare(ClaimRef("a"), {node.clock.Now(), [&] { return cancelled.load(); }});
   };
-  std::future<kubelet::Handler::Prepared> prepared;
+  std::future<prepare::Handler::Prepared> prepared;
   SECTION("while it reads the claim") {
     node.api.Hang(true);
     prepared = std::async(std::launch::async, prepare);
-    REQUIRE(
-        Eventually([&] { return node.api.Count("GET " + claims::PathOf(ClaimRef("a"))) == 1; }));
+    REQUIRE(Eventually([&] { return node.api.Count("GET " + api::PathOf(ClaimRef("a"))) == 1; }));
   }
   SECTION("while it writes the ledger") {
     node.disk.Hang("ledger.json");
@@ -84,9 +83,8 @@ TEST_CASE("Unprepare waits for a Prepare of the same claim, and a cancelled one 
   Must(unprepared.get());
   CHECK(node.StoredLedger().empty());
   CHECK(node.CdiEnv("dra.cpu/cpus=uid-a_cpus").empty());
-  CHECK_THAT(
-      node.metrics.Scrape(node.daemon().vitals()),
-      Catch::Contains(cancelled ? "claim_allocated_cpus_count 0" : "claim_allocated_cpus_count 1"));
+  CHECK_THAT(node.Scrape(), Catch::Contains(cancelled ? "claim_allocated_cpus_count 0"
+                                                      : "claim_allocated_cpus_count 1"));
 }
 
 }  // namespace

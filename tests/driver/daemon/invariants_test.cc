@@ -29,6 +29,19 @@ TEST_CASE("Each broken rule is reported") {
     facts.containers[1].cpus.Add(4);
     expect("plain is on taken CPUs 4");
   }
+  SECTION("an intruder on a claim that has no container yet") {
+    facts.containers = {{"plain", Cpus("0-4")}};
+    expect("plain is on taken CPUs 4");
+  }
+  SECTION("a holder on both threads of a core, where it is to use one") {
+    model::Claim claim = *facts.ledger.at("uid-a");
+    claim.grants[0].options.one_thread = true;
+    facts.ledger["uid-a"] = std::make_shared<const model::Claim>(claim);
+    facts.cores = node.machine.cores;
+    expect("a runs on 4-7");
+    facts.containers[0].cpus = {4, 6};
+    CHECK(BrokenRules(facts).empty());
+  }
   SECTION("a holder elsewhere") {
     facts.containers[0].cpus = {9};
     expect("a runs on 9");

@@ -8,7 +8,7 @@ TEST_CASE("The kubelet's reserved CPUs are never granted, and are floor unless r
   const bool reserved_here = GENERATE(false, true);
   TestNode node({}, {.reserved_cpus = reserved_here ? CpuSet{1} : CpuSet()},
                 TestNode::Boot::kLater);
-  node.SetKubeletSettings(kubelet::Settings{.reserved_system_cpus = {1}});
+  node.SetKubeletSettings(runtime::KubeletConfig{.reserved_system_cpus = {1}});
   Must(node.Start());
   const CpuSet grantable = Cpus(reserved_here ? "2-3" : "0,2-3");
   REQUIRE(Eventually([&] { return !node.Capacity("cpudevmachine").empty(); }));
@@ -26,7 +26,7 @@ TEST_CASE(
   Must(node.Start());
   CHECK(node.Launch("first", {{"cpudevmachine", 3}}) == Cpus("1-3"));
   node.Finish("first");
-  node.SetKubeletSettings(kubelet::Settings{.reserved_system_cpus = {3}});
+  node.SetKubeletSettings(runtime::KubeletConfig{.reserved_system_cpus = {3}});
   if (restarts) node.Register();
   CHECK(node.Launch("second", {{"cpudevmachine", 3}}) == Cpus("0-2"));
 }

@@ -1,6 +1,6 @@
-#include "driver/claims/pod_reader.h"
-#include "driver/pinning/node_plan.h"
-#include "driver/state/store.h"
+#include "driver/api/pod_reader.h"
+#include "driver/ledger/store.h"
+#include "driver/plan/node_plan.h"
 #include "tests/test_node/test_node.h"
 
 namespace dra_cpu::testing {
@@ -21,7 +21,7 @@ TEST_CASE("A CDI spec loses the mounts that would stop a pod which joins its cla
   TestNode node;
   const CpuSet cpus = node.Launch("db", {{}});
   const auto spec_has_mounts = [&] {
-    const auto specs = Must(state::ReadCpuSpecs(node.paths().cdi_dir));
+    const auto specs = Must(ledger::ReadCpuSpecs(node.paths().cdi_dir));
     return !specs.begin()->second.devices.at(0).mounts.empty();
   };
   REQUIRE(spec_has_mounts());
@@ -45,15 +45,14 @@ TEST_CASE("Mounts are left to NRI only if they are in the way, and NRI can add t
           {"default", "/opt", Pinning::kOff, 0},
       }));
   CAPTURE(name_space, path, mode);
-  const auto claim = std::make_shared<const state::Claim>(
-      state::Claim{.ref = {"default", "db", "db-uid"}, .grants = {{.request = "cpus"}}});
-  const pinning::Planner planner(
-      std::make_shared<const state::Snapshot>(
-          state::Snapshot{Must(state::MakeLayout(MakeMachine(kTwoSockets), {.pinning = mode})),
-                          {{"db-uid", claim}}}),
+  const auto claim = std::make_shared<const model::Claim>(
+      model::Claim{.ref = {"default", "db", "db-uid"}, .grants = {{.request = "cpus"}}});
+  const plan::Planner planner(
+      std::make_shared<const ledger::Snapshot>(
+          ledger::Snapshot{Must(ledger::MakeLayout(MakeMachine(kTwoSockets), {.pinning = mode})),
+                           {{"db-uid", claim}}}),
       {});
-  const auto pod =
-      std::make_shared<const state::Pod>(claims::ReadPod(JoiningPod(name_space, path)));
+  const auto pod = std::make_shared<const model::Pod>(api::ReadPod(JoiningPod(name_space, path)));
   CHECK(planner.PlanNode({}, {{pod->ref.uid, pod}}).blocking_claims.size() == left);
 }
 

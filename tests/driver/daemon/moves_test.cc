@@ -65,7 +65,7 @@ TEST_CASE("A fixed wide claim keeps off the room that a pending pod was promised
 
   CHECK(node.Launch("first", {{"cpudevmachine", 2}}, fixed) == Cpus("8-9"));
   CHECK(node.Launch("second", {{"cpudevsocket001", 2}}, fixed) == Cpus("10-11"));
-  CHECK(node.api.Count("GET " + claims::PathOf(ClaimRef("promised"))) == 1);
+  CHECK(node.api.Count("GET " + api::PathOf(ClaimRef("promised"))) == 1);
   SECTION("which then gets it") {
     Must(node.Prepare("promised"));
     CHECK(node.CpusOfClaim("promised") == Cpus("12-15"));

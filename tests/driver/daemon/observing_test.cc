@@ -1,8 +1,8 @@
 #include <spdlog/details/log_msg.h>
 
 #include "driver/daemon/logging.h"
-#include "driver/daemon/probes.h"
-#include "driver/daemon/report_server.h"
+#include "driver/publish/probes.h"
+#include "driver/publish/report.h"
 #include "tests/test_node/test_node.h"
 
 namespace dra_cpu::testing {
@@ -10,8 +10,8 @@ namespace {
 
 TEST_CASE("Readiness says what is missing, and liveness does not care") {
   TestNode node;
-  daemon::Probes probes(node.metrics, node.watchdog);
-  const daemon::HttpServer::Pages pages = probes.pages();
+  publish::Probes probes(*node.feed, node.metrics, node.watchdog);
+  const publish::HttpServer::Pages pages = probes.pages();
   probes.SetWaiting("waiting for the lock");
   CHECK(pages.at("/readyz")().text == "waiting for the lock\n");
   CHECK_THAT(pages.at("/metrics")().text, Catch::Contains("dra_cpu_ready 0\n"));
@@ -19,7 +19,7 @@ TEST_CASE("Readiness says what is missing, and liveness does not care") {
   CHECK(pages.at("/readyz")().status == 200);
   CHECK_THAT(pages.at("/metrics")().text, Catch::Contains("dra_cpu_ready 0\n"));
 
-  probes.SetDaemon(node.daemon());
+  probes.SetServing();
   CHECK(Eventually([&] { return pages.at("/readyz")().status == 200; }));
   node.kubelet().NotifyRegistration("unsupported version");
   CHECK(pages.at("/readyz")().status == 503);
@@ -36,10 +36,8 @@ TEST_CASE("Metrics count what happened") {
   node.Launch("narrow", {{"cpudevnuma003", 4}});
   node.Allocate(AllocatedClaim("late", {{"cpudevnuma002"}}));
   REQUIRE_FALSE(node.Prepare("late").ok());
-  for (const int status : {200, 403, 404, 500, 0}) node.metrics.ApiAnswered(kSlicesPath, status);
-  for (const int status : {403, 500}) node.metrics.ApiAnswered("/api/v1/pods?limit=1", status);
-
-  const std::string text = node.metrics.Scrape(node.daemon().vitals());
+  for (const int status : {200, 403, 404, 500, 0}) node.metrics.ApiAnswered(status);
+  const std::string text = node.Scrape();
   for (const std::string line :
        {"allocated_cpus 8", "available_cpus 5", "reserved_cpus 2", "resource_claims_active 2",
         R"(prepare_claims_total{result="success"} 3)", R"(prepare_claims_total{result="error"} 1)",
@@ -48,7 +46,7 @@ TEST_CASE("Metrics count what happened") {
         R"(device_headroom_cpus{device="cpudevsocket001"} 0)",
         R"(device_headroom_cpus{device="cpudevmachine"} 5)", "nri_connected 1",
         R"(nri_request_duration_seconds_count{method="CreateContainer"} 3)",
-        "api_errors_total 4"}) {
+        "api_errors_total 3"}) {
     CHECK_THAT(text, Catch::Contains("\ndra_cpu_" + line + "\n"));
   }
 }
@@ -57,21 +55,21 @@ TEST_CASE("The report reaches the command line over a private socket") {
   TestNode node;
   node.Launch("a", {{"cpudevnuma001", 4}});
   const auto socket = node.paths().report_socket();
-  CHECK_THAT(ErrorOf(daemon::FetchReport(socket)), Catch::Contains(socket));
+  CHECK_THAT(ErrorOf(publish::FetchReport(socket)), Catch::Contains(socket));
 
-  const auto server = Must(daemon::ServeReport(socket, [&] { return node.daemon().Describe(); }));
-  CHECK(status(socket).permissions() == std::filesystem::perms{0600});
-  const daemon::Report report = Must(daemon::FetchReport(socket));
+  const auto server = Must(publish::ServeReport(socket, [&] { return node.daemon().Describe(); }));
+  CHECK(std::filesystem::status(socket).permissions() == std::filesystem::perms{0600});
+  const publish::Report report = Must(publish::FetchReport(socket));
   CHECK(report.floor == CpuSet{0});
-  CHECK(report.runtime.pool == Cpus("0-3,8-15"));
-  REQUIRE(report.runtime.containers.size() == 1);
-  CHECK(report.runtime.containers[0].pod == PodRef("a"));
-  CHECK(report.runtime.containers[0].actual == Cpus("4-7"));
+  CHECK(report.status.pool == Cpus("0-3,8-15"));
+  REQUIRE(report.status.containers.size() == 1);
+  CHECK(report.status.containers[0].pod == PodRef("a"));
+  CHECK(report.status.containers[0].actual == Cpus("4-7"));
 }
 
 TEST_CASE("A bind address without a usable port is refused") {
   const std::string address = GENERATE("8080", "127.0.0.1:", "127.0.0.1:http", "127.0.0.1:70000");
-  CHECK_THAT(ErrorOf(daemon::HttpServer::OnAddress(address, {})), Catch::Contains("needs a port"));
+  CHECK_THAT(ErrorOf(publish::HttpServer::OnAddress(address, {})), Catch::Contains("needs a port"));
 }
 
 TEST_CASE("Text from outside cannot forge a log line") {

@@ -39,20 +39,24 @@ TEST_CASE("In an outage a daemon restarts, repeats known grants, and has new one
   node.ExpectRulesHold();
 }
 
-TEST_CASE("A new grant needs the runtime, and names its socket") {
+TEST_CASE("A Prepare needs the runtime, names its socket, and keeps its CPUs for the next try") {
   TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
   node.runtime.Shutdown();
   Must(node.Start());
   node.Allocate(AllocatedClaim("a", {{}}));
-  const kubelet::Call long_ago{.began = node.clock.Now() - std::chrono::minutes(1)};
+  REQUIRE_FALSE(node.Problem("runtime").empty());
+  const prepare::Call long_ago{.began = node.clock.Now() - std::chrono::minutes(1)};
   CHECK_THAT(ErrorOf(node.daemon().handler().Prepare(ClaimRef("a"), long_ago)),
              Catch::Contains(node.paths().nri_socket) && Catch::Contains("waiting can help"));
-  CHECK(node.StoredLedger().empty());
+  const CpuSet granted = node.CpusOfClaim("a");
+  CHECK_FALSE(granted.empty());
+  CHECK_FALSE(node.daemon().handler().Prepare(ClaimRef("a"), long_ago).ok());
   CHECK_THAT(node.Problem("runtime"), Catch::Contains(node.paths().nri_socket));
 
   node.runtime.Listen();
   REQUIRE(Eventually([&] { return node.Problem("runtime").empty(); }));
   CHECK(node.Prepare("a").ok());
+  CHECK(node.CpusOfClaim("a") == granted);
 }
 
 }  // namespace

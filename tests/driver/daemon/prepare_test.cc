@@ -2,7 +2,7 @@
 #include <future>
 #include <thread>
 
-#include "driver/claims/allocation.h"
+#include "driver/prepare/allocation.h"
 #include "tests/test_node/test_node.h"
 
 namespace dra_cpu::testing {
@@ -100,9 +100,9 @@ TEST_CASE("Names that could escape a path reach neither the disk nor the API ser
   TestNode node;
   const std::string name =
       GENERATE(as<std::string>(), "../../x", "a/b", "", "a\nb", "a=b", std::string(300, 'a'));
-  const state::ObjectRef claim =
-      GENERATE_COPY(state::ObjectRef{"default", "a", name},
-                    state::ObjectRef{"default", name, "uid"}, state::ObjectRef{name, "a", "uid"});
+  const model::ObjectRef claim =
+      GENERATE_COPY(model::ObjectRef{"default", "a", name},
+                    model::ObjectRef{"default", name, "uid"}, model::ObjectRef{name, "a", "uid"});
   CHECK_THAT(ErrorOf(node.kubelet().Prepare({claim}).at(claim.uid)),
              Catch::Contains("is not valid"));
   CHECK(node.kubelet().Unprepare(claim).ok());
@@ -135,7 +135,7 @@ TEST_CASE("Concurrent Prepares never share a CPU") {
 TEST_CASE("Claims come and go on several threads, beside containers, scrapes and hotplug") {
   TestNode node;
   const auto churn = [&node](const std::string& name, const std::string& device) {
-    kubelet::Handler& handler = node.daemon().handler();
+    prepare::Handler& handler = node.daemon().handler();
     node.Allocate(AllocatedClaim(name, {{device, 3}}));
     bool all_ok = true;
     for (int i = 0; i < 40; ++i) {
@@ -151,7 +151,7 @@ TEST_CASE("Claims come and go on several threads, beside containers, scrapes and
   for (int i = 0; i < 20; ++i) {
     node.StartContainer({.id = "plain-" + std::to_string(i)});
     node.SetOffline(i % 2 == 0 ? CpuSet{7} : CpuSet());
-    CHECK_THAT(node.metrics.Scrape(node.daemon().vitals()), Catch::Contains("dra_cpu_ready"));
+    CHECK_THAT(node.Scrape(), Catch::Contains("dra_cpu_ready"));
     CHECK(node.daemon().Describe().floor == CpuSet{0});
     std::this_thread::sleep_for(std::chrono::milliseconds(30));
   }

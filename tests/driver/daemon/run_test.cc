@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "driver/daemon/standby.h"
-#include "driver/state/daemon_lock.h"
+#include "driver/ledger/daemon_lock.h"
 #include "tests/test_node/test_node.h"
 
 namespace dra_cpu::testing {
@@ -46,17 +46,17 @@ TEST_CASE("A second daemon waits for the lock, then takes over and stops cleanly
   const TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
   WriteText(node.paths().cpu_manager_state(), R"({"policyName":"none"})");
   const daemon::RunOptions options = OptionsFor(node);
-  std::optional<UniqueFd> first = Must(state::TryLock(node.paths().lock()));
+  std::optional<UniqueFd> first = Must(ledger::TryLock(node.paths().lock()));
   absl::Status outcome = absl::UnknownError("still running");
   std::jthread second([&](const std::stop_token& stop) { outcome = daemon::Run(options, stop); });
 
-  const auto serves = [&] { return daemon::FetchReport(node.paths().report_socket()).ok(); };
+  const auto serves = [&] { return publish::FetchReport(node.paths().report_socket()).ok(); };
   CHECK_FALSE(Eventually(serves, std::chrono::milliseconds(300)));
   CHECK_FALSE(exists(node.paths().ledger()));
   WriteSysfs(MakeMachine({.cores_per_l3 = 3}), node.paths().host_root);  // While it waits.
   first.reset();
   REQUIRE(Eventually(serves));
-  CHECK(Must(daemon::FetchReport(node.paths().report_socket())).runtime.pool == CpuSet{0, 1, 2});
+  CHECK(Must(publish::FetchReport(node.paths().report_socket())).status.pool == CpuSet{0, 1, 2});
   CHECK(ReadText(node.paths().launcher()) == "a program");
   CHECK(exists(node.paths().registration_socket()));
 
@@ -97,7 +97,7 @@ TEST_CASE("An upgrade that cannot replace the launcher keeps the old one, and se
   const std::jthread running([&](const std::stop_token& stop) {
     daemon::Run(options, stop).IgnoreError();
   });  // See below.
-  CHECK(Eventually([&] { return daemon::FetchReport(node.paths().report_socket()).ok(); }));
+  CHECK(Eventually([&] { return publish::FetchReport(node.paths().report_socket()).ok(); }));
   CHECK(ReadText(node.paths().launcher()) == "the old program");
 }
 

@@ -65,11 +65,11 @@ TEST_CASE("Capacity follows huge pages, and not a small drift in a node's size")
   Must(node.Start());
   Must(PrepareWithMemory(node, "all",
                          {{"dra.cpu/memory", "14Gi"}, {"dra.cpu/hugepages1Gi", "2Gi"}}));
-  CHECK(node.daemon().Describe().warnings.empty());
+  CHECK(node.Warnings().empty());
 
   Resize(node, 16380, 1, "1Gi");
   node.ExpectEvent("all", "now lacks 1Gi of hugepages1Gi");
-  CHECK(node.daemon().Describe().warnings.size() == 1);
+  CHECK(node.Warnings().size() == 1);
 }
 
 TEST_CASE("With threads: one, everything in the container names one thread of each core") {

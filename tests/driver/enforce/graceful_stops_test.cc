@@ -1,6 +1,6 @@
-#include "driver/pinning/graceful_stops.h"
+#include "driver/plan/graceful_stops.h"
 
-#include "driver/claims/pod_reader.h"
+#include "driver/api/pod_reader.h"
 #include "tests/support/checks.h"
 
 namespace dra_cpu::testing {
@@ -13,21 +13,21 @@ struct StopScene {
   bool HoldsUpRegistration(std::chrono::seconds later = 0s) {
     return !stops.Check({{container}, pods, pods_complete, kills}, now + later).ok();
   }
-  void SetPod(state::Pod pod) {
+  void SetPod(model::Pod pod) {
     const std::string uid = pod.ref.uid;
-    pods = {{uid, std::make_shared<const state::Pod>(std::move(pod))}};
+    pods = {{uid, std::make_shared<const model::Pod>(std::move(pod))}};
   }
 
-  const state::WallTime now{1'800'000'000s};
-  pinning::Container container{.id = "id",
-                               .name = "app",
-                               .pod = {"default", "pod", "pod-uid"},
-                               .phase = pinning::Phase::kRunning,
-                               .listing = {.created = now - 60s, .grace = 30s}};
-  state::Pods pods = {{"pod-uid", std::make_shared<const state::Pod>()}};
+  const model::WallTime now{1'800'000'000s};
+  plan::Container container{.id = "id",
+                            .name = "app",
+                            .pod = {"default", "pod", "pod-uid"},
+                            .phase = plan::Phase::kRunning,
+                            .listing = {.created = now - 60s, .grace = 30s}};
+  model::Pods pods = {{"pod-uid", std::make_shared<const model::Pod>()}};
   bool pods_complete = true;
-  state::Kills kills;
-  pinning::GracefulStops stops;
+  model::Kills kills;
+  plan::GracefulStops stops;
 };
 
 TEST_CASE_METHOD(StopScene, "A Killing Event counts only for the container that it is about") {
@@ -46,7 +46,7 @@ TEST_CASE_METHOD(StopScene, "A Killing Event counts only for the container that 
 
 TEST_CASE_METHOD(StopScene, "A stop may last as long as the longest grace period that can apply") {
   SECTION("that of a probe") {
-    SetPod(claims::ReadPod(R"({"metadata": {"uid": "pod-uid"}, "spec": {"containers": [
+    SetPod(api::ReadPod(R"({"metadata": {"uid": "pod-uid"}, "spec": {"containers": [
         {"name": "app", "livenessProbe": {"terminationGracePeriodSeconds": 600}}]}})"_json));
     kills[{"pod-uid", "app"}] = now - 50s;
     CHECK(HoldsUpRegistration(500s));
@@ -75,7 +75,7 @@ TEST_CASE_METHOD(StopScene, "A container with no pod is stopping, unless there i
   SECTION("the pods cannot be read") { pods_complete = false; }
   SECTION("it is of a static pod") { container.pod.uid = "0123456789abcdef0123456789abcdef"; }
   SECTION("it is of a static pod with a UID of its own") {
-    SetPod(claims::ReadPod(R"({"metadata": {"uid": "mirror-uid",
+    SetPod(api::ReadPod(R"({"metadata": {"uid": "mirror-uid",
         "annotations": {"kubernetes.io/config.mirror": "pod-uid"}}})"_json));
   }
   CHECK_FALSE(HoldsUpRegistration());
@@ -108,7 +108,7 @@ TEST_CASE("A pod's sidecars stop once nothing else of it will run again") {
       "initContainers": [{"name": "sidecar", "restartPolicy": "Always"}, {"name": "init"}]}})"_json;
   pod["spec"]["restartPolicy"] = policy;
   pod["status"] = Json::parse(status);
-  CHECK(claims::ReadPod(pod).ending() == ending);
+  CHECK(api::ReadPod(pod).ending() == ending);
 }
 
 }  // namespace

@@ -8,9 +8,9 @@ namespace {
 // The claim "db" holds CPUs 4-5, for a pod with these containers.
 class LimitedNode : public PinnedNode {
  public:
-  using Specs = std::map<std::string, state::PodContainer>;
+  using Specs = std::map<std::string, model::PodContainer>;
 
-  static state::PodContainer Naming(const std::string& claim, int64_t limit_millis = 200) {
+  static model::PodContainer Naming(const std::string& claim, int64_t limit_millis = 200) {
     return {.request_millis = limit_millis, .claims = {{claim}}, .limit_millis = limit_millis};
   }
 
@@ -26,7 +26,7 @@ class LimitedNode : public PinnedNode {
   FakeContainer ContainerOf(const std::string& name) const {
     FakeContainer container{.id = name, .pod = {.limit_millis = pod.limit_millis}};
     if (!pod.containers.contains(name)) return container;
-    const state::PodContainer& spec = pod.containers.at(name);
+    const model::PodContainer& spec = pod.containers.at(name);
     container.limit_millis = spec.limit_millis;
     if (!spec.claims.empty() && spec.claims[0].claim == "db") container.env = {TokenVariable("db")};
     return container;
@@ -39,9 +39,9 @@ class LimitedNode : public PinnedNode {
   bool LimitBecomes(const std::string& id, int64_t millis) {
     return clock.AdvanceUntil([&] { return runtime.Inspect(id).limit_millis == millis; });
   }
-  auto ThrottleWarnings() const { return std::ranges::count(warnings(), "pod: CPULimitThrottles"); }
+  auto ThrottleWarnings() { return std::ranges::count(Advice(), "pod: CPULimitThrottles"); }
 
-  const state::Pod pod;
+  const model::Pod pod;
 };
 
 SCENARIO("A holder that comes to run on shared CPUs is under its limits again") {
@@ -78,7 +78,7 @@ SCENARIO("A holder with no note of its limits gets those of its pod's spec back"
   REQUIRE(node.LimitBecomes("app", 0));
   REQUIRE(node.PodQuotaBecomes("max"));
   node.StopDriver();
-  const state::Pods pods = {{"pod-uid", std::make_shared<const state::Pod>(node.pod)}};
+  const model::Pods pods = {{"pod-uid", std::make_shared<const model::Pod>(node.pod)}};
   Must(Must(enforce::ReleaseNode(node.paths, MakeMachine(node.setup.shape), pods)).error);
   CHECK(node.runtime.Inspect("app").limit_millis == 200);
   CHECK(node.PodCgroup("pod-uid", "cpu.max") == "20000");
@@ -106,8 +106,8 @@ SCENARIO("A pod whose holder cannot be kept on its CPUs is under its limit") {
 }
 
 SCENARIO("A pod's limit stays if a neighbour is on shared CPUs, and its holder is told") {
-  const state::PodContainer neighbour =
-      GENERATE(state::PodContainer{.limit_millis = 200}, LimitedNode::Naming("gpu"),
+  const model::PodContainer neighbour =
+      GENERATE(model::PodContainer{.limit_millis = 200}, LimitedNode::Naming("gpu"),
                LimitedNode::Naming("db", 2500));
   const bool holder_is_init = GENERATE(false, true);
   LimitedNode::Specs specs = {{"holder", LimitedNode::Naming("db")}, {"neighbour", neighbour}};
@@ -143,9 +143,8 @@ SCENARIO("A holder whose pod cannot be read is told of a pod limit that can thro
               .request_millis = 2000,
               .limit_millis = 2000});
   }
-  CHECK(node.clock.AdvanceUntil([&] { return !node.warnings().empty(); }));
-  node.StopDriver();
-  CHECK(node.warnings() == std::vector<std::string>{"db: CPULimitThrottles"});
+  CHECK(node.clock.AdvanceUntil([&] { return !node.Advice().empty(); }));
+  CHECK(node.Advice() == std::vector<std::string>{"db: CPULimitThrottles"});
 }
 
 }  // namespace

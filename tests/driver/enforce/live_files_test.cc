@@ -74,8 +74,10 @@ SCENARIO("A deleted live file comes back, and a deleted folder is reported") {
   CHECK(node.clock.AdvanceUntil([&] { return node.LiveFile("holder", "cpuset") == "4\n"; }));
 
   fs::rename(folder, node.dir / "elsewhere");
-  REQUIRE(node.clock.AdvanceUntil([&] { return !node.loop().outcome().warnings.empty(); }));
-  CHECK_THAT(node.loop().outcome().warnings.at(0), Catch::Contains("has lost /run/dra-cpu"));
+  REQUIRE(node.clock.AdvanceUntil(
+      [&] { return !node.Last().With(model::Severity::kWarning).empty(); }));
+  CHECK_THAT(node.Last().With(model::Severity::kWarning).at(0).cause,
+             Catch::Contains("has lost /run/dra-cpu"));
 }
 
 SCENARIO("While the disk hangs, holders are pinned and repaired, and get their files afterwards") {
@@ -144,7 +146,7 @@ TEST_CASE("A container's id cannot lead out of the folder of live files") {
   Disk disk;
   const Paths paths;
   const enforce::Cgroups cgroups(paths.host_root);
-  const enforce::LiveFiles files(disk, paths, cgroups, kSystemClock);
+  const enforce::LiveFiles files(disk, paths, cgroups);
   CHECK(files.FolderOf("0a-b_C") == paths.live_files_dir() / "0a-b_C");
   CHECK(files.FolderOf("..") == paths.live_files_dir() / "%2E%2E");
   CHECK(files.FolderOf("/etc/%") == paths.live_files_dir() / "%2Fetc%2F%25");

@@ -1,10 +1,10 @@
 #include "driver/base/names.h"
-#include "driver/pinning/creation.h"
+#include "driver/plan/creation.h"
 #include "tests/driver/enforce/pinned_node.h"
 
 namespace dra_cpu::testing {
 
-using state::Sharing;
+using model::Sharing;
 
 SCENARIO("A container is mixed if it requests more than it claims, unless its claim says") {
   const auto [request, sharing, cpus] = GENERATE(table<int, Sharing, std::string>({
@@ -18,8 +18,8 @@ SCENARIO("A container is mixed if it requests more than it claims, unless its cl
   }));
   CAPTURE(request, sharing);
   PinnedNode node;
-  state::Claim claim = ClaimOf("dpdk", "1-5");
-  claim.grants[0].sharing = sharing;
+  model::Claim claim = ClaimOf("dpdk", "1-5");
+  claim.grants[0].options.sharing = sharing;
   node.Prepare(claim);
   node.Prepare(ClaimOf("other", "7"));
   node.Run(HolderOf("dpdk", "holder", request));
@@ -41,7 +41,7 @@ SCENARIO("A container's request is taken from its pod, and not from its CPU shar
                .containers = {{"app", {own}}}});
   node.Run(HolderOf("db", "app", 1200));
   CHECK(node.runtime.CpusOf("app") == Cpus(cpus));
-  CHECK(node.warnings() == (warning.empty() ? std::vector<std::string>() : std::vector{warning}));
+  CHECK(node.Advice() == (warning.empty() ? std::vector<std::string>() : std::vector{warning}));
 }
 
 SCENARIO("A request that was guessed from CPU shares is corrected once the pod is known") {
@@ -63,12 +63,12 @@ SCENARIO("Where the scheduler counts claimed CPUs, any request is for shared one
   node.Prepare(ClaimOf("db", "4"));
   node.Run(HolderOf("db", "app", request));
   CHECK(node.runtime.CpusOf("app") == Cpus(cpus));
-  CHECK(node.warnings().empty());
+  CHECK(node.Advice().empty());
 }
 
 SCENARIO("An automatic claim stays exclusive where the scheduler counts claimed CPUs") {
   PinnedNode node({.config = {.publish_node_allocatable_mapping = true}});
-  state::Claim claim = ClaimOf("db", "4-5");
+  model::Claim claim = ClaimOf("db", "4-5");
   claim.pod_claim_name = kAutoClaimName;
   node.Prepare(claim);
   node.Run(HolderOf("db", "app", 2000));
@@ -90,7 +90,7 @@ SCENARIO("A mixed container follows the pool, or stays on the floor") {
 
 TEST_CASE("The shared set is the pool only on kernels that keep thread affinity") {
   const auto on_floor = [](MixedSharedSet set, const char* kernel) {
-    return pinning::PolicyOf({.mixed_shared_set = set}, kernel).mixed_on_floor;
+    return plan::PolicyOf({.mixed_shared_set = set}, kernel).mixed_on_floor;
   };
   for (const char* old : {"5.15.0-91-generic", "6.1.0-59-amd64", "4.18", "6-7", "", "odd"}) {
     CHECK(on_floor(MixedSharedSet::kAuto, old));
@@ -163,8 +163,8 @@ SCENARIO("A holder's variables come from the ledger") {
 }
 
 TEST_CASE("Lcores count from 0 whatever the CPU ids") {
-  CHECK(pinning::LcoreMap({.exclusive = {128, 129, 767}}) == "0@128,1@129,2@767");
-  CHECK(pinning::LcoreMap({.exclusive = {300}, .shared = CpuSet{256}}) == "0@(256),1@300");
+  CHECK(plan::LcoreMap({.exclusive = {128, 129, 767}}) == "0@128,1@129,2@767");
+  CHECK(plan::LcoreMap({.exclusive = {300}, .shared = CpuSet{256}}) == "0@(256),1@300");
 }
 
 SCENARIO("A pod is warned once about a throttling limit or a low request") {
@@ -182,13 +182,13 @@ SCENARIO("A pod is warned once about a throttling limit or a low request") {
   node.Prepare(ClaimOf("db", "4-5"));
   node.Run({.id = "plain", .limit_millis = 100});
   node.Run({.id = "holder",
-            .pod = {.name = "db"},
+            .pod = {.name = "db", .uid = "db"},
             .env = {TokenVariable("db")},
             .request_millis = request,
             .limit_millis = limit});
   node.runtime.Resize("holder", request, limit);
   node.RestartDriver();
-  CHECK(node.warnings() ==
+  CHECK(node.Advice() ==
         (reason.empty() ? std::vector<std::string>() : std::vector{"db: " + reason}));
 }
 
@@ -197,7 +197,7 @@ SCENARIO("A request beyond what CPU shares can express is not taken for a low on
   node.Prepare(ClaimOf("huge", "1-300"));
   node.Run(HolderOf("huge", "holder", 300'000));
   CHECK(node.runtime.CpusOf("holder") == Cpus("1-300"));
-  CHECK(node.warnings().empty());
+  CHECK(node.Advice().empty());
 }
 
 }  // namespace dra_cpu::testing

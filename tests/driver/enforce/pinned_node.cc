@@ -3,15 +3,16 @@
 #include <spdlog/spdlog.h>
 
 #include <utility>
+#include "driver/status/assess.h"
 
 namespace dra_cpu::testing {
 
-state::Grant GrantOf(std::string_view cpus, std::string request) {
+model::Grant GrantOf(std::string_view cpus, std::string request) {
   return {.request = std::move(request), .holding = {.cpus = Cpus(cpus)}};
 }
 
-state::Claim ClaimOf(const std::string& uid, std::vector<state::Grant> grants) {
-  for (state::Grant& grant : grants)
+model::Claim ClaimOf(const std::string& uid, std::vector<model::Grant> grants) {
+  for (model::Grant& grant : grants)
     grant.token = "secret-" + uid + "-" + grant.top_level_request();
   return {.ref = {.name_space = "default", .name = uid, .uid = uid}, .grants = std::move(grants)};
 }
@@ -46,15 +47,14 @@ PinnedNode::~PinnedNode() {
   CHECK(runtime.violations() == std::vector<std::string>());
 }
 
-void PinnedNode::Prepare(const state::Claim& claim) {
+void PinnedNode::Prepare(const model::Claim& claim) {
   PrepareWithoutWaiting(claim);
   if (!driver_) return;
-  Describe();  // A move is only seen by a pass that begins after it.
-  REQUIRE(pinner().cpusets().AwaitVacated(claim, clock.Now() + std::chrono::seconds(30)));
+  REQUIRE(Eventually([&] { return driver_->feed.Get()->IsReadyFor(claim, snapshot_.revision); }));
 }
 
-void PinnedNode::PrepareWithoutWaiting(const state::Claim& claim) {
-  snapshot_.ledger[claim.ref.uid] = std::make_shared<const state::Claim>(claim);
+void PinnedNode::PrepareWithoutWaiting(const model::Claim& claim) {
+  snapshot_.ledger[claim.ref.uid] = std::make_shared<const model::Claim>(claim);
   Publish();
 }
 
@@ -64,7 +64,7 @@ void PinnedNode::Unprepare(const std::string& uid) {
 }
 
 void PinnedNode::SetMachine(Machine machine) {
-  snapshot_.layout = Must(state::MakeLayout(std::move(machine), setup.config));
+  snapshot_.layout = Must(ledger::MakeLayout(std::move(machine), setup.config));
   Publish();
 }
 
@@ -81,12 +81,12 @@ void PinnedNode::SetOffline(const CpuSet& cpus) {
   SetMachine(std::move(machine));
 }
 
-void PinnedNode::SetPod(const state::Pod& pod) {
+void PinnedNode::SetPod(const model::Pod& pod) {
   {
     const std::lock_guard lock(mutex_);
-    pods_[pod.ref.uid] = std::make_shared<const state::Pod>(pod);
+    pods_[pod.ref.uid] = std::make_shared<const model::Pod>(pod);
   }
-  if (driver_) driver_->tracker.SetPods(pods());
+  if (driver_) driver_->inputs.SetPods(pods());
 }
 
 void PinnedNode::RemovePod(const std::string& uid) {
@@ -94,7 +94,7 @@ void PinnedNode::RemovePod(const std::string& uid) {
     const std::lock_guard lock(mutex_);
     pods_.erase(uid);
   }
-  if (driver_) driver_->tracker.SetPods(pods());
+  if (driver_) driver_->inputs.SetPods(pods());
 }
 
 std::string PinnedNode::PodCgroup(const std::string& uid, const std::string& file) const {
@@ -102,44 +102,50 @@ std::string PinnedNode::PodCgroup(const std::string& uid, const std::string& fil
   return text.substr(0, text.find_first_of(" \n"));
 }
 
-std::shared_ptr<const state::Pods> PinnedNode::pods() const {
+std::shared_ptr<const model::Pods> PinnedNode::pods() const {
   const std::lock_guard lock(mutex_);
-  return std::make_shared<const state::Pods>(pods_);
+  return std::make_shared<const model::Pods>(pods_);
 }
 
 void PinnedNode::Publish() {
-  if (driver_) driver_->tracker.SetSnapshot(std::make_shared<const state::Snapshot>(snapshot_));
+  ++snapshot_.revision;
+  if (driver_) driver_->inputs.SetSnapshot(std::make_shared<const ledger::Snapshot>(snapshot_));
 }
 
 PinnedNode::Driver::Driver(PinnedNode& node)
     : watchdog(kSystemClock),
-      loop(node.clock, watchdog),
-      tracker(std::make_shared<const state::Snapshot>(node.snapshot_),
-              pinning::PolicyOf(node.setup.config, "6.12", node.setup.own_pod_uid),
-              [this] { loop.Wake(); }),
-      pods(node.api, node.clock, "node"),
-      stall_guard(node.api, pods, node.clock, "node"),
-      pinner(node.PinnerOptions(loop), tracker, stall_guard, node.disk, node.clock, watchdog) {
-  tracker.SetPods(node.pods());
-  loop.Start([this] { return tracker.Plan(); }, pinner.enforcers());
+      feed(watchdog),
+      files("files", node.clock),
+      loop(board, node.clock, watchdog),
+      inputs(std::make_shared<const ledger::Snapshot>(node.snapshot_),
+             plan::PolicyOf(node.setup.config, "6.12", node.setup.own_pod_uid),
+             [this] { loop.Wake(); }),
+      pods(node.api, board, node.clock, "node"),
+      stall_guard(node.api, pods, board, node.clock, "node"),
+      pinning({.paths = node.paths},
+              {node.api, pods, stall_guard, board, feed, metrics, node.disk, node.clock, watchdog},
+              inputs, loop, files) {
+  inputs.SetPods(node.pods());
+  loop.Start({&inputs,
+              &pinning.cpusets,
+              &pinning.pod_quotas,
+              {{model::Part::kLiveFiles, &pinning.live_files, &files}},
+              [this](const enforce::Observation& seen) {
+                feed.Set(
+                    std::make_shared<const status::NodeStatus>(status::Assess(seen, board.Get())));
+              }});
 }
 
-enforce::Pinner::Options PinnedNode::PinnerOptions(enforce::Loop& loop) {
-  return {.paths = paths,
-          .wake = [&loop] { loop.Wake(); },
-
-          .warn_pod =
-              [this](const state::ObjectRef& pod, const pinning::PodWarning& warning) {
-                const std::lock_guard lock(mutex_);
-                warnings_.push_back(pod.name + ": " + std::string(warning.reason));
-              }};
+status::NodeStatus PinnedNode::Describe() {
+  loop().Inspect();
+  return Last();
 }
 
 void PinnedNode::StartDriverWithoutWaiting() { driver_.emplace(*this); }
 
 void PinnedNode::StartDriver() {
   StartDriverWithoutWaiting();
-  Must(pinner().plugin().AwaitConnection(clock.Now() + std::chrono::seconds(30)));
+  REQUIRE(Eventually([&] { return !Last().runtime.empty(); }));
 }
 
 void PinnedNode::RestartDriver() {
@@ -160,10 +166,10 @@ bool PinnedNode::Stores(const std::string& id, std::string_view cpulist) {
 }
 
 std::string PinnedNode::AwaitViolation() {
-  std::vector<pinning::Violation> violations;
+  model::Findings errors;
   REQUIRE(
-      clock.AdvanceUntil([&] { return !(violations = pinner().LastReport().violations).empty(); }));
-  return violations[0].reason + ": " + violations[0].message;
+      clock.AdvanceUntil([&] { return !(errors = Last().With(model::Severity::kError)).empty(); }));
+  return std::string(NameOf(errors[0].reason)) + ": " + errors[0].Message();
 }
 
 // A mount follows its folder through a rename.
@@ -173,9 +179,12 @@ std::string PinnedNode::LiveFile(const std::string& id, const std::string& name)
   return text.empty() ? ReadText(paths.live_files_dir() / id / name) : text;
 }
 
-std::vector<std::string> PinnedNode::warnings() const {
-  const std::lock_guard lock(mutex_);
-  return warnings_;
+std::vector<std::string> PinnedNode::Advice() {
+  std::vector<std::string> lines;
+  for (const model::Finding& advice : Describe().With(model::Severity::kAdvice)) {
+    lines.push_back(advice.pod.name + ": " + std::string(NameOf(advice.reason)));
+  }
+  return lines;
 }
 
 }  // namespace dra_cpu::testing

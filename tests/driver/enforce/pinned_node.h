@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "driver/daemon/daemon.h"
 #include "driver/enforce/loop.h"
-#include "driver/enforce/pinner.h"
+#include "driver/runtime/connections.h"
 #include "tests/fake_runtime/fake_runtime.h"
 #include "tests/support/checks.h"
 #include "tests/support/hanging_disk.h"
@@ -19,9 +20,9 @@
 namespace dra_cpu::testing {
 
 // A grant whose token is "secret-<claim>-<request>" once ClaimOf() has it.
-state::Grant GrantOf(std::string_view cpus, std::string request = "cpus");
-state::Claim ClaimOf(const std::string& uid, std::vector<state::Grant> grants);
-inline state::Claim ClaimOf(const std::string& uid, std::string_view cpus) {
+model::Grant GrantOf(std::string_view cpus, std::string request = "cpus");
+model::Claim ClaimOf(const std::string& uid, std::vector<model::Grant> grants);
+inline model::Claim ClaimOf(const std::string& uid, std::string_view cpus) {
   return ClaimOf(uid, {GrantOf(cpus)});
 }
 
@@ -51,28 +52,34 @@ struct NodeSetup {
   std::string own_pod_uid;  // Only for the plan.
 };
 
-// The loop and the pinner, connected to a fake runtime. The test fails if they broke NRI's rules.
+// The loop and the parts that pin, connected to a fake runtime. The test fails if they broke NRI's
+// rules.
 class PinnedNode {
  public:
   explicit PinnedNode(NodeSetup setup = {});
   ~PinnedNode();
 
   // Also replaces a claim, as a move does. Like the daemon, it waits for the others to leave.
-  void Prepare(const state::Claim& claim);
-  void PrepareWithoutWaiting(const state::Claim& claim);
+  void Prepare(const model::Claim& claim);
+  void PrepareWithoutWaiting(const model::Claim& claim);
   void Unprepare(const std::string& uid);
   void SetMachine(Machine machine);
   void SetOffline(const CpuSet& cpus);
-  void SetPod(const state::Pod& pod);
+  void SetPod(const model::Pod& pod);
   void RemovePod(const std::string& uid);
 
   void StopDriver() { driver_.reset(); }
   void StartDriverWithoutWaiting();
   void StartDriver();
   void RestartDriver();
-  enforce::Pinner& pinner() { return driver_->pinner; }
+  runtime::Connections& connections() { return driver_->pinning.connections; }
   enforce::Loop& loop() { return driver_->loop; }
-  enforce::Report Describe() { return pinner().FreshReport(); }
+  absl::Status NriStatus() const { return driver_->board.Get().at(model::Part::kNri).error; }
+
+  // As of the last pass, and as of a new one that reads every cpuset.
+  status::NodeStatus Last() const { return *driver_->feed.Get(); }
+  status::NodeStatus Describe();
+  model::Findings Errors() { return Describe().With(model::Severity::kError); }
 
   void Run(const FakeContainer& container) { Must(runtime.Run(container)); }
 
@@ -89,7 +96,7 @@ class PinnedNode {
   // The first word of a file in a pod's cgroup.
   std::string PodCgroup(const std::string& uid, const std::string& file) const;
 
-  std::vector<std::string> warnings() const;  // Each is "pod: reason".
+  std::vector<std::string> Advice();  // Each is "pod: reason".
 
   const NodeSetup setup;
   const TempDir dir;
@@ -102,24 +109,30 @@ class PinnedNode {
  private:
   struct Driver {
     explicit Driver(PinnedNode& node);
-    ~Driver() { loop.Stop(); }
+    ~Driver() {
+      loop.Stop();
+      files.Stop();
+    }
 
     Watchdog watchdog;
+    model::Board board;
+    status::Feed feed;
+    publish::Metrics metrics;
+    Worker files;
     enforce::Loop loop;
-    pinning::Tracker tracker;
-    claims::PodWatch pods;
-    enforce::StallGuard stall_guard;
-    enforce::Pinner pinner;
+    plan::Inputs inputs;
+    api::PodWatch pods;
+    runtime::StallGuard stall_guard;
+    daemon::PinningParts pinning;
   };
 
-  enforce::Pinner::Options PinnerOptions(enforce::Loop& loop);
-  std::shared_ptr<const state::Pods> pods() const;
+  std::shared_ptr<const model::Pods> pods() const;
   void Publish();
 
-  state::Snapshot snapshot_;
+  ledger::Snapshot snapshot_;
   mutable std::mutex mutex_;
-  state::Pods pods_;
-  std::vector<std::string> warnings_;
+  model::Pods pods_;
+
   std::optional<Driver> driver_;
 };
 

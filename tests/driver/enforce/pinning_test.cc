@@ -61,7 +61,7 @@ SCENARIO("Containers hold the requests that they name, alone or together") {
     CHECK(node.runtime.CpusOf(id) == Cpus("4-5"));
     CHECK(node.runtime.Inspect(id).env["DRA_CPUSET_db"] == "4-5");
   }
-  CHECK(node.Describe().violations.empty());
+  CHECK(node.Errors().empty());
 }
 
 SCENARIO("Moved containers are re-pinned before the newcomer starts") {
@@ -91,7 +91,7 @@ SCENARIO("A claim may come after its container, and go before it") {
 
 SCENARIO("A pod gains nothing by setting the driver's variables") {
   PinnedNode node;
-  state::Claim claim = ClaimOf("db", {GrantOf("4-5"), GrantOf("6", "tokenless")});
+  model::Claim claim = ClaimOf("db", {GrantOf("4-5"), GrantOf("6", "tokenless")});
   claim.grants[1].token = "";
   claim.pods = {{.uid = "pod-uid"}};
   node.Prepare(claim);
@@ -114,7 +114,7 @@ SCENARIO("Containers pinned by dra-driver-cpu stay as they are") {
   node.Run({.id = "old", .env = {"DRA_CPUSET_db=4-5"}, .request_millis = 3000});
   node.runtime.Resize("old", 3000, 0, Cpus("4-5"));
   node.Run({.id = "forger", .pod = {.uid = "another"}, .env = {"DRA_CPUSET_db=4-5"}});
-  state::Claim claim = ClaimOf("db", "4-5");
+  model::Claim claim = ClaimOf("db", "4-5");
   claim.adopted = true;
   claim.pods = {{.uid = "pod-uid"}};
   node.Prepare(claim);
@@ -155,8 +155,8 @@ SCENARIO("A CPU that cgroup v1 dropped is restored, however soon it comes back")
 
 SCENARIO("Local memory follows the claim, and nothing else narrows memory") {
   PinnedNode node;
-  state::Claim local = ClaimOf("local", "4-5");
-  local.grants[0].local_memory = true;
+  model::Claim local = ClaimOf("local", "4-5");
+  local.grants[0].options.local_memory = true;
   node.Prepare(local);
   node.Prepare(ClaimOf("any", "6"));
   node.Run(HolderOf("local", "local"));
@@ -187,12 +187,11 @@ SCENARIO("The report lists live containers with their claims") {
   node.Run({.id = "c"});
   node.runtime.Stop("c");
 
-  const enforce::Report report = node.Describe();
-  CHECK(report.connected);
+  const status::NodeStatus report = node.Describe();
   CHECK(report.runtime == "fake v1");
-  CHECK(report.blind.empty());
+  CHECK(report.containers_unknown.empty());
   REQUIRE(report.containers.size() == 2);
-  const enforce::ContainerReport& holder = report.containers[1];
+  const status::ContainerStatus& holder = report.containers[1];
   CHECK(holder.pod.ToString() == "default/pod");
   CHECK(holder.running);
   CHECK(holder.claim_uids == std::vector<std::string>{"db"});

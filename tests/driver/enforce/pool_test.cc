@@ -55,7 +55,7 @@ SCENARIO("An init container borrows as many CPUs of its automatic claims as it r
   const auto [entry, cpus] =
       GENERATE(table<std::string, std::string>({{"dra-cpu-auto-0-4", "4-5"}, {"own", "4-7"}}));
   PinnedNode node;
-  state::Claim claim = ClaimOf("db", "4-7");
+  model::Claim claim = ClaimOf("db", "4-7");
   claim.pod_claim_name = entry;
   node.Prepare(claim);
   node.SetPod({.ref = {"default", "pod", "pod-uid"},

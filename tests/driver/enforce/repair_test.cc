@@ -38,7 +38,7 @@ SCENARIO("With no CRI socket, the next NRI reply carries the updates") {
   CHECK(node.runtime.CpusOf("plain") == Cpus("0-3,6-7"));
   CHECK(node.runtime.Inspect("plain").stored_cpus == "0-3,6-7");
   CHECK(node.runtime.synchronizations() == 1);
-  CHECK_THAT(ErrorOf(node.pinner().cri().reachable()),
+  CHECK_THAT(ErrorOf(node.connections().cri().reachable()),
              Catch::Contains(node.paths.cri_socket) && Catch::Contains("/run/crio/crio.sock"));
 }
 
@@ -103,10 +103,10 @@ SCENARIO("Containers that started while the runtime was away are repaired") {
   node.Run(HolderOf("gone", "gone"));
 
   node.runtime.Shutdown();
-  const auto error = [&] { return std::string(node.pinner().plugin().status().message()); };
+  const auto error = [&] { return std::string(node.NriStatus().message()); };
   REQUIRE(Eventually([&] { return !error().empty(); }));
   CHECK_THAT(error(), Catch::Contains(node.paths.nri_socket) && Catch::Contains("NRI enabled"));
-  CHECK_FALSE(node.Describe().blind.empty());
+  CHECK_FALSE(node.Describe().containers_unknown.empty());
   node.runtime.Remove("gone");
   node.Run({.id = "holder", .env = {TokenVariable("db")}, .limit_millis = 2000});
   for (const char* id : {"a", "b", "c", "d"}) node.Run({.id = id});
@@ -150,8 +150,23 @@ SCENARIO("Drift is repaired at the loop's next period, with no event") {
                node.runtime.CpusOf("holder") == Cpus("4-5");
       },
       enforce::Loop::kPeriod / 2));  // Before real time brings another.
-  CHECK(node.pinner().cpusets().drift_count() == 2);
-  CHECK(node.Describe().violations.empty());
+  CHECK(node.Describe().drifts == 2);
+  CHECK(node.Errors().empty());
+}
+
+SCENARIO("A pass after a change touches only the containers that have changed") {
+  const Time started = kSystemClock.Now();
+  PinnedNode node;
+  node.Run({.id = "old"});
+  node.Describe();
+  node.runtime.SetCgroupCpus("old", {1});
+  node.Run({.id = "new"});
+  REQUIRE(Eventually([&] { return node.Last().containers.size() == 2; }));
+  const bool untouched = node.runtime.CpusOf("old") == CpuSet{1};
+  const bool timer_came = node.clock.Now() >= started + enforce::Loop::kPeriod;
+  CHECK((untouched || timer_came));
+  node.Describe();
+  CHECK(node.runtime.CpusOf("old") == Cpus("0-7"));
 }
 
 SCENARIO("A cpuset that the driver itself gave the runtime earlier is repaired, but is no drift") {
@@ -164,12 +179,13 @@ SCENARIO("A cpuset that the driver itself gave the runtime earlier is repaired, 
   node.runtime.SetCgroupCpus("plain", Cpus("0-3,6-7"));
   node.Describe();
   CHECK(node.Reaches("plain", "0-3,7"));
-  CHECK(node.pinner().cpusets().drift_count() == 0);
+  CHECK(node.Describe().drifts == 0);
   node.runtime.HangCriUpdates(false);
 }
 
 SCENARIO("A container whose shim has no updates does not cost the others theirs") {
-  PinnedNode node({.update_error = absl::StatusCode::kUnimplemented});
+  const auto code = GENERATE(absl::StatusCode::kUnimplemented, absl::StatusCode::kUnavailable);
+  PinnedNode node({.update_error = code});
   node.Run({.id = "sandboxed"});
   node.Run({.id = "plain"});
   node.runtime.FailUpdates("sandboxed", 1000);
@@ -177,7 +193,7 @@ SCENARIO("A container whose shim has no updates does not cost the others theirs"
   CHECK(node.Stores("plain", "0-3,6-7"));
   cri::Client client(node.paths.cri_socket, "");
   Must(client.List({}));
-  CHECK(absl::IsUnimplemented(client.Update({"sandboxed", {.cpus = {0}}}, {})));
+  CHECK(client.Update({"sandboxed", {.cpus = {0}}}, {}).code() == code);
   CHECK(client.reachable().ok());
 }
 

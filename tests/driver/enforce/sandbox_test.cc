@@ -49,7 +49,7 @@ SCENARIO(
   const FakePod pod{.runtime_handler = "gvisor"};
   node.Run({.id = "holder", .pod = pod, .env = {TokenVariable("db")}});
   CHECK(PodReaches(node, "4-5"));
-  CHECK(node.Describe().violations.empty());
+  CHECK(node.Errors().empty());
   node.Run({.id = "sidecar", .pod = pod});
   CHECK(PodReaches(node, "0-5,7"));
   CHECK_THAT(node.AwaitViolation(),

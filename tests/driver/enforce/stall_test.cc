@@ -1,9 +1,9 @@
 #include <future>
 
+#include "driver/api/pod_reader.h"
 #include "driver/base/status.h"
-#include "driver/claims/pod_reader.h"
 #include "driver/enforce/release.h"
-#include "driver/nri/one_off_updates.h"
+#include "driver/runtime/nri/one_off_updates.h"
 #include "tests/driver/enforce/pinned_node.h"
 
 namespace dra_cpu::testing {
@@ -15,14 +15,14 @@ enum class Sign { kNone, kDeleted, kKillingEvent, kPodGone, kOnlySidecarLeft };
 // Starts the container "slow", and then a graceful stop that may take a day.
 void BeginLongStop(PinnedNode& node, Sign sign) {
   constexpr int kDay = 86400;
-  const state::WallTime now = node.clock.WallTime();
+  const model::WallTime now = node.clock.WallTime();
   Json pod = R"({"metadata": {"namespace": "default", "name": "slow", "uid": "slow-uid"},
                  "spec": {"restartPolicy": "OnFailure", "containers": [{"name": "job"}],
                           "initContainers": [{"name": "slow", "restartPolicy": "Always"}]}})"_json;
   const std::string path = "/api/v1/namespaces/default/pods/slow";
   const auto publish = [&] {
     node.api.Put(path, pod);
-    node.SetPod(claims::ReadPod(pod));
+    node.SetPod(api::ReadPod(pod));
   };
   publish();
   node.Run({.id = "slow",
@@ -63,7 +63,7 @@ SCENARIO("Updates that travel through NRI stall the node behind a graceful stop"
   WHEN("a second registration carries them") {
     cause = std::async(std::launch::async, [&] {
       return nri::SendOneOffUpdates(node.paths.nri_socket,
-                                    [](const auto&) { return std::vector<pinning::Update>(); });
+                                    [](const auto&) { return std::vector<plan::Update>(); });
     });
   }
   WHEN("a reply names the container that is stopping") {
@@ -115,13 +115,13 @@ SCENARIO("A daemon that starts during a graceful stop pins by polling, and regis
   CHECK(node.Reaches("probe", "0-3,6-7"));
   CHECK(node.Stores("holder", "4-5"));
   CHECK(node.runtime.Inspect("holder").limit_millis == 0);
-  CHECK_THAT(
-      ErrorOf(node.pinner().plugin().AwaitConnection(node.clock.Now() + std::chrono::seconds(1))),
-      Catch::Contains("waits for pod default/slow"));
+  CHECK(Eventually([&] {
+    return Message(node.NriStatus()).find("waits for pod default/slow") != std::string::npos;
+  }));
 
   WHEN("the container ends") {
     node.runtime.Stop("slow");
-    CHECK(node.clock.AdvanceUntil([&] { return node.pinner().plugin().status().ok(); }));
+    CHECK(node.clock.AdvanceUntil([&] { return node.NriStatus().ok(); }));
     CHECK(node.runtime.stalls() == 0);
   }
   WHEN("it outlasts its grace period, which the kubelet may give a second time") {
@@ -137,13 +137,12 @@ SCENARIO(
     "A daemon that loses its connection during a liveness kill waits before it registers again") {
   PinnedNode node;
   BeginLongStop(node, Sign::kKillingEvent);
-  node.pinner().plugin().Reconnect();
+  node.connections().nri().Reconnect();
   CHECK(Eventually([&] {
-    return Message(node.pinner().plugin().status()).find("waits for pod default/slow") !=
-           std::string::npos;
+    return Message(node.NriStatus()).find("waits for pod default/slow") != std::string::npos;
   }));
   node.runtime.Stop("slow");
-  CHECK(node.clock.AdvanceUntil([&] { return node.pinner().plugin().status().ok(); }));
+  CHECK(node.clock.AdvanceUntil([&] { return node.NriStatus().ok(); }));
   CHECK(node.runtime.stalls() == 0);
 }
 
@@ -176,7 +175,7 @@ SCENARIO("An update that hangs is reported until its container has ended") {
   PinnedNode node({.locks = Locks::kCriO});
   BeginLongStop(node, Sign::kNone);
   node.Prepare(ClaimOf("db", "4-5"));
-  const auto hang = [&] { return node.pinner().LastReport().hung_update; };
+  const auto hang = [&] { return node.Last().conditions.hung_update; };
   REQUIRE(node.clock.AdvanceUntil([&] { return !hang().empty(); }));
   CHECK_THAT(hang(), Catch::Contains("default/slow/slow"));
   node.runtime.Stop("slow");

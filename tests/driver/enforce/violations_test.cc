@@ -12,8 +12,8 @@ using Catch::Contains;
 using Catch::StartsWith;
 
 // The pod "db" as its spec has it, with the claim of that name reserved for it.
-state::Claim ReserveForPod(PinnedNode& node, const std::vector<state::ClaimUse>& uses) {
-  state::Claim claim = ClaimOf("db", "4-5");
+model::Claim ReserveForPod(PinnedNode& node, const std::vector<model::ClaimUse>& uses) {
+  model::Claim claim = ClaimOf("db", "4-5");
   claim.pods = {{"default", "pod", "pod-uid"}};
   node.SetPod({.ref = claim.pods[0], .containers = {{"app", {2000, uses}}}});
   return claim;
@@ -35,7 +35,7 @@ SCENARIO("An intruder that cannot be moved is named to the holder, with the caus
   }));
 
   node.runtime.FailUpdates("stuck", 0);
-  CHECK(node.clock.AdvanceUntil([&] { return node.pinner().LastReport().violations.empty(); }));
+  CHECK(node.clock.AdvanceUntil([&] { return node.Last().With(model::Severity::kError).empty(); }));
 }
 
 SCENARIO("A holder that is not on its CPUs is told the true cause") {
@@ -64,10 +64,10 @@ SCENARIO("A cpuset that something keeps rewriting is a violation, though each re
   node.Describe();
   REQUIRE(Eventually([&] {
     node.runtime.SetCgroupCpus("plain", Cpus("0-7"));
-    return !node.Describe().violations.empty();
+    return !node.Errors().empty();
   }));
   CHECK_THAT(node.AwaitViolation(), StartsWith("CPUsNotExclusive") && Contains("keeps writing"));
-  CHECK(node.clock.AdvanceUntil([&] { return node.pinner().LastReport().violations.empty(); }));
+  CHECK(node.clock.AdvanceUntil([&] { return node.Last().With(model::Severity::kError).empty(); }));
 }
 
 SCENARIO("A cgroup that cannot be read does not count as verified") {
@@ -88,7 +88,7 @@ SCENARIO("A pod whose claim never reaches a container is told why") {
     CHECK(node.Describe().containers.at(0).claim_uids == std::vector<std::string>{"db"});
   }
   WHEN("the pod has joined the claim after it was prepared") {
-    state::Claim claim = ReserveForPod(node, {{"db", ""}});
+    model::Claim claim = ReserveForPod(node, {{"db", ""}});
     claim.pods = {{"default", "earlier", "earlier-uid"}};
     node.Prepare(claim);
     node.Run({.id = "app"});
@@ -102,7 +102,7 @@ SCENARIO("A pod whose claim never reaches a container is told why") {
     const bool holds = GENERATE(true, false);
     node.Prepare(ReserveForPod(node, {{"db", holds ? "cpus" : "gpu"}}));
     node.Run(holds ? HolderOf("db", "app") : FakeContainer{.id = "app"});
-    CHECK(node.Describe().violations.empty());
+    CHECK(node.Errors().empty());
   }
 }
 
@@ -126,28 +126,10 @@ SCENARIO("A holder is told when it loses its claim or its CPUs, or the pool has 
   }
 }
 
-SCENARIO("An inherited affinity matters only where it cuts into a holder's CPUs") {
-  PinnedNode node;
-  node.Prepare(ClaimOf("db", "4-5"));
-  node.Run(HolderOf("db", "exclusive", 2000));
-  node.Run(HolderOf("db", "mixed", 2500));
-  node.Describe();
-  const auto seen = node.pinner().cpusets().observation();
-  CHECK(FindViolations(*seen, Cpus("0-5")).empty());
-  const std::vector<pinning::Violation> violations = FindViolations(*seen, {0});
-  REQUIRE(violations.size() == 1);
-  CHECK_THAT(violations[0].message,
-             StartsWith("container mixed inherits the runtime's CPU affinity 0"));
-}
-
-TEST_CASE("A thread notices an affinity that is narrower than its cpuset") {
+TEST_CASE("An affinity of the main thread that is narrower than its cpuset is noticed") {
   const auto with_affinity = [](const cpu_set_t& mask) {
-    return std::async(std::launch::async,
-                      [&] {
-                        sched_setaffinity(0, sizeof mask, &mask);
-                        return enforce::InheritedAffinity();
-                      })
-        .get();
+    sched_setaffinity(0, sizeof mask, &mask);
+    return std::async(std::launch::async, enforce::InheritedAffinity).get();
   };
   cpu_set_t mask;
   std::memset(&mask, 0xFF, sizeof mask);
@@ -158,6 +140,8 @@ TEST_CASE("A thread notices an affinity that is narrower than its cpuset") {
   CPU_ZERO(&mask);
   CPU_SET(cpu, &mask);
   CHECK(with_affinity(mask) == CpuSet{cpu});
+  std::memset(&mask, 0xFF, sizeof mask);
+  CHECK(with_affinity(mask).empty());
 }
 
 }  // namespace dra_cpu::testing

@@ -1,4 +1,4 @@
-#include "driver/daemon/http_server.h"
+#include "driver/publish/http_server.h"
 
 #include <netinet/in.h>
 #include <sys/resource.h>
@@ -16,7 +16,7 @@ namespace {
 
 using Catch::EndsWith;
 using Catch::StartsWith;
-using daemon::HttpServer;
+using publish::HttpServer;
 
 constexpr std::string_view kProbeLine = "GET /healthz HTTP/1.1\r\n";
 
@@ -33,8 +33,8 @@ class LoopbackServer {
     getsockname(placeholder.get(), address(), &size);
     auto server = HttpServer::OnAddress(
         "127.0.0.1:" + std::to_string(ntohs(address_.sin_port)),
-        {{"/healthz", [] { return daemon::Page{.text = "ok\n"}; }},
-         {"/large", [] { return daemon::Page{.text = std::string(8 << 20, 'x')}; }}});
+        {{"/healthz", [] { return publish::Page{.text = "ok\n"}; }},
+         {"/large", [] { return publish::Page{.text = std::string(8 << 20, 'x')}; }}});
     if (server.ok()) server_ = *std::move(server);
   }
 

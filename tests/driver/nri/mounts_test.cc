@@ -1,4 +1,4 @@
-#include "driver/nri/mounts.h"
+#include "driver/runtime/nri/mounts.h"
 
 #include "tests/support/checks.h"
 

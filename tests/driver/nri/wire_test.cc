@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "driver/nri/framing.h"
-#include "driver/nri/messages.h"
-#include "driver/nri/session.h"
+#include "driver/runtime/nri/framing.h"
+#include "driver/runtime/nri/messages.h"
+#include "driver/runtime/nri/session.h"
 #include "proto/ttrpc.pb.h"
 #include "tests/support/caps.h"
 #include "tests/support/checks.h"
@@ -24,9 +24,9 @@ class ScriptedRuntime {
  public:
   ScriptedRuntime() {
     const UniqueFd listener = testing::ListenAt(dir_ / "nri.sock", 1);
-    const auto keep = [this](std::vector<pinning::Container> listed, SynchronizeResponse& reply) {
+    const auto keep = [this](std::vector<plan::Container> listed, SynchronizeResponse& reply) {
       containers = std::move(listed);
-      const std::vector<pinning::Update> updates = {{"c", {.cpus = {1}, .unlimited = true}}};
+      const std::vector<plan::Update> updates = {{"c", {.cpus = {1}, .unlimited = true}}};
       WriteUpdates(updates, *reply.mutable_update());
     };
     session_ = Must(
@@ -60,7 +60,7 @@ class ScriptedRuntime {
 
   testing::TestClock clock;
   Packet registration;
-  std::vector<pinning::Container> containers;
+  std::vector<plan::Container> containers;
 
  private:
   Packet Receive() {
@@ -148,12 +148,12 @@ TEST_CASE("The handshake uses NRI's field numbers") {
         Field(1, Field(1, "c") + Field(2, Field(1, resources)) + "\x18\x01"));
 
   REQUIRE(runtime.containers.size() == 1);
-  const pinning::Container& read = runtime.containers[0];
-  CHECK(read.pod == state::ObjectRef{.name_space = "ns", .uid = "uid"});
-  CHECK(read.phase == pinning::Phase::kRunning);
+  const plan::Container& read = runtime.containers[0];
+  CHECK(read.pod == model::ObjectRef{.name_space = "ns", .uid = "uid"});
+  CHECK(read.phase == plan::Phase::kRunning);
   CHECK(read.tokens == std::vector<std::string>{"t"});
   CHECK(read.shares_millis == 5500);
-  CHECK(read.stored == pinning::Resources{.cpus = CpuSet{2, 3}, .mems = {1}, .unlimited = true});
+  CHECK(read.stored == plan::Resources{.cpus = CpuSet{2, 3}, .mems = {1}, .unlimited = true});
   CHECK(read.cgroups_path == "/path");
 }
 

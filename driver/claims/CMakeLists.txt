@@ -1,1 +1,0 @@
-dra_cpu_library(dra_cpu_claims dra_cpu_kubelet dra_cpu_claim_proto)

@@ -1,1 +1,0 @@
-dra_cpu_library(dra_cpu_kubelet dra_cpu_api dra_cpu_state dra_cpu_kubelet_proto)

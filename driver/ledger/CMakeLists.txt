@@ -1,0 +1,1 @@
+dra_cpu_library(dra_cpu_ledger dra_cpu_model dra_cpu_cdi dra_cpu_config z)

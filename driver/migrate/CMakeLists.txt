@@ -1,0 +1,1 @@
+dra_cpu_library(dra_cpu_migrate dra_cpu_prepare)

@@ -1,0 +1,1 @@
+dra_cpu_library(dra_cpu_model dra_cpu_allocator dra_cpu_base)

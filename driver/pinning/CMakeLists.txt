@@ -1,1 +1,0 @@
-dra_cpu_library(dra_cpu_pinning dra_cpu_state)

@@ -1,0 +1,148 @@
+#include "driver/plan/assignment.h"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "driver/base/names.h"
+#include "topology/numa.h"
+
+namespace dra_cpu::plan {
+namespace {
+
+// The least by which a request must exceed the claimed CPUs to ask for shared ones.
+constexpr int64_t kMixedMarginMillis = 10;
+
+// Before Linux 6.2, each change of a cpuset resets the affinity of the threads in it.
+bool KeepsThreadAffinity(std::string_view kernel_release) {
+  std::pair<int, int> version;
+  const char* begin = kernel_release.data();
+  const char* end = begin + kernel_release.size();
+  const char* dot = std::from_chars(begin, end, version.first).ptr;
+  if (dot != end && *dot == '.') std::from_chars(dot + 1, end, version.second);
+  return version >= std::pair(6, 2);
+}
+
+bool AnySays(const Held& held, model::Sharing sharing) {
+  return std::ranges::any_of(
+      held, [&](const auto& one) { return one.grant->options.sharing == sharing; });
+}
+
+bool WantsLocalMemory(const Held& held) {
+  return std::ranges::any_of(held, [](const auto& one) { return one.grant->options.local_memory; });
+}
+
+bool IsAutomatic(const HeldGrant& one) {
+  return one.claim->pod_claim_name.starts_with(kAutoClaimName);
+}
+
+bool IsMixed(const Container& container, const Held& held, int64_t request_millis,
+             const Policy& policy) {
+  if (AnySays(held, model::Sharing::kNever)) return false;
+  if (container.mode.mixed) return *container.mode.mixed;
+  if (AnySays(held, model::Sharing::kAlways)) return true;
+  const CpuSet granted = CpusOf(held);
+  // It is already pinned, by another driver or by a repair. That decision stands.
+  if (container.phase == Phase::kRunning && !container.stored.cpus.empty() &&
+      granted.Contains(container.stored.cpus))
+    return false;
+  // An automatic claim is made from the request, so it is never on top of it.
+  const bool on_top = policy.requests_exclude_claims && !std::ranges::all_of(held, IsAutomatic);
+  const int64_t for_claims = on_top ? 0 : MillisOf(granted);
+  return request_millis >= for_claims + kMixedMarginMillis;
+}
+
+CpuSet FirstCores(const Machine& machine, const CpuSet& cpus, int64_t count) {
+  CpuSet first;
+  for (const CpuSet& core : machine.cores) {
+    for (const int cpu : core& cpus) {
+      if (count-- > 0) first.Add(cpu);
+    }
+  }
+  return first;
+}
+
+CpuSet CpusWithoutClaim(const ledger::Layout& layout, const SharedCpus& shared,
+                        const Policy& policy, const Container& container) {
+  const CpuSet reserved = layout.reserved - layout.off_limits;
+  CpuSet cpus = container.mode.own_cpus.value_or(CpuSet()) & reserved;
+  if (cpus.empty() && layout.config.reserved_namespaces.contains(container.pod.name_space)) {
+    cpus = reserved;
+  }
+  if (!cpus.empty()) return cpus;
+  // Every container's start waits for the daemon, so it has a way out of a crowded pool.
+  const bool is_daemon = !policy.own_pod_uid.empty() && container.pod.uid == policy.own_pod_uid;
+  return is_daemon ? shared.pool | reserved : shared.pool;
+}
+
+}  // namespace
+
+Policy PolicyOf(const Config& config, std::string_view kernel_release, std::string own_pod_uid) {
+  const MixedSharedSet set = config.mixed_shared_set;
+  return {.mixed_on_floor = set == MixedSharedSet::kAuto ? !KeepsThreadAffinity(kernel_release)
+                                                         : set == MixedSharedSet::kFloor,
+          .requests_exclude_claims = config.publish_node_allocatable_mapping,
+          .own_pod_uid = std::move(own_pod_uid)};
+}
+
+SharedCpus DecideSharedCpus(const ledger::Snapshot& snapshot, const Policy& policy) {
+  const ledger::Layout& layout = *snapshot.layout;
+  // A claim can only cover the floor after CPUs went offline or the configuration changed.
+  CpuSet pool = layout.shareable - ledger::ClaimedCpus(snapshot);
+  if (pool.empty()) pool = layout.floor;
+  const CpuSet floor = layout.floor & pool;
+  return {.pool = pool, .for_mixed = policy.mixed_on_floor && !floor.empty() ? floor : pool};
+}
+
+Mode DecideMode(const Container& container, const Held& held, int64_t request_millis,
+                const Policy& policy) {
+  if (held.empty()) return container.mode;
+  return {.mixed = IsMixed(container, held, request_millis, policy),
+          .narrowed_memory = container.mode.narrowed_memory || WantsLocalMemory(held),
+          .own_cpus = CpuSet()};
+}
+
+CpuSet OwnCpusOf(const ledger::Layout& layout, const Container& container) {
+  const CpuSet online = container.stored.cpus & layout.machine.online;
+  return layout.reserved.Contains(online) ? online : CpuSet();
+}
+
+// As under the kubelet's static policy, an init container borrows the CPUs of those that follow it.
+// The chart's policy gives it all their claims, which may be more than it requests.
+CpuSet DecideExclusiveCpus(const Machine& machine, const Held& held,
+                           const model::PodContainer* spec) {
+  CpuSet cpus;
+  for (const HeldGrant& one : held) cpus |= CpusInUse(machine, *one.grant) & machine.online;
+  const bool borrows = spec != nullptr && spec->runs_first && spec->request_millis >= 1000 &&
+                       !cpus.empty() && std::ranges::all_of(held, IsAutomatic);
+  return borrows ? FirstCores(machine, cpus, spec->request_millis / 1000) : cpus;
+}
+
+Assignment DecideAssignment(const ledger::Layout& layout, const SharedCpus& shared,
+                            const Policy& policy, const Container& container, const Held& held,
+                            CpuSet exclusive) {
+  const Machine& machine = layout.machine;
+  const Mode& mode = container.mode;
+  Split split{.exclusive = std::move(exclusive)};
+  if (split.exclusive.empty()) {
+    split.shared = CpusWithoutClaim(layout, shared, policy, container);
+  } else if (mode.mixed.value_or(false)) {
+    split.shared = shared.for_mixed - split.exclusive;
+  }
+  Resources resources{.cpus = split.exclusive | split.shared, .unlimited = split.shared.empty()};
+  if (WantsLocalMemory(held)) resources.mems = MemoryNodesOf(machine, split.exclusive);
+  if (resources.mems.empty() && mode.narrowed_memory) resources.mems = AllMemoryNodes(machine);
+  return {.split = std::move(split), .resources = std::move(resources)};
+}
+
+CpuSet AllMemoryNodes(const Machine& machine) {
+  CpuSet nodes;
+  for (const NumaNode& node : machine.numa_nodes) {
+    if (node.kind == NodeKind::kCpuMemory || node.kind == NodeKind::kDeviceMemory) {
+      nodes.Add(node.id);
+    }
+  }
+  return nodes;
+}
+
+}  // namespace dra_cpu::plan

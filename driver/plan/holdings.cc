@@ -1,0 +1,76 @@
+#include "driver/plan/holdings.h"
+
+#include <algorithm>
+#include <set>
+
+namespace dra_cpu::plan {
+namespace {
+
+bool IsReservedFor(const model::Claim& claim, const model::ObjectRef& pod) {
+  return !pod.uid.empty() &&
+         std::ranges::find(claim.pods, pod.uid, &model::ObjectRef::uid) != claim.pods.end();
+}
+
+}  // namespace
+
+CpuSet CpusOf(const Held& held) {
+  CpuSet cpus;
+  for (const HeldGrant& one : held) cpus |= one.grant->holding.cpus;
+  return cpus;
+}
+
+GrantIndex::GrantIndex(const model::Ledger& ledger) : ledger_(ledger) {
+  for (const auto& [uid, claim] : ledger) {
+    by_name_.emplace(claim->ref.name, claim.get());
+    for (const model::Grant& grant : claim->grants) {
+      if (!grant.token.empty()) by_token_.emplace(grant.token, HeldGrant{claim.get(), &grant});
+    }
+  }
+}
+
+Held GrantIndex::HeldBy(const Container& container) const {
+  Held held;
+  const auto add = [&](const HeldGrant& candidate) {
+    if (candidate.claim->ref.name_space == container.pod.name_space &&
+        std::ranges::find(held, candidate) == held.end()) {
+      held.push_back(candidate);
+    }
+  };
+  for (const std::string& token : container.tokens) {
+    for (auto [match, end] = by_token_.equal_range(token); match != end; ++match) {
+      add(match->second);
+    }
+  }
+  for (const std::string& uid : container.named_claim_uids) {
+    const auto named = ledger_.find(uid);
+    if (named == ledger_.end()) continue;
+    const model::Claim& claim = *named->second;
+    if (!claim.adopted || !IsReservedFor(claim, container.pod)) continue;
+    for (const model::Grant& grant : claim.grants) add({&claim, &grant});
+  }
+  return held;
+}
+
+Held GrantIndex::PromisedTo(const model::Pod& pod, const model::PodContainer& container) const {
+  Held promised;
+  for (const model::ClaimUse& use : container.claims) {
+    for (auto [match, end] = by_name_.equal_range(use.claim); match != end; ++match) {
+      const model::Claim* claim = match->second;
+      if (claim->ref.name_space != pod.ref.name_space) continue;
+      for (const model::Grant& grant : claim->grants) {
+        if (use.request.empty() || use.request == grant.top_level_request()) {
+          promised.push_back({claim, &grant});
+        }
+      }
+    }
+  }
+  return promised;
+}
+
+std::vector<std::string> ClaimUidsOf(const Held& held) {
+  std::set<std::string> uids;
+  for (const HeldGrant& one : held) uids.insert(one.claim->ref.uid);
+  return {uids.begin(), uids.end()};
+}
+
+}  // namespace dra_cpu::plan

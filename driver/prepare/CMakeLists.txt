@@ -1,0 +1,1 @@
+dra_cpu_library(dra_cpu_prepare dra_cpu_publish dra_cpu_host dra_cpu_kubelet_proto)

@@ -1,0 +1,105 @@
+#include "driver/prepare/parameters.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "driver/base/names.h"
+#include "driver/base/status.h"
+
+namespace dra_cpu::prepare {
+namespace {
+
+using model::ClaimOptions;
+using model::IsBlank;
+
+// Each of a claim's 32 results reads its entries anew, and a range costs as much as it is wide.
+constexpr size_t kMaxParameterBytes = size_t{64} << 10;
+
+absl::Status ApplyKey(const std::string& key, const Json& value, ClaimOptions& to) {
+  std::vector<std::string> keys;
+  for (const model::Option& option : model::AllOptions()) {
+    if (option.key == key) return IsBlank(value) ? absl::OkStatus() : option.read(value, to);
+    keys.push_back(option.key);
+  }
+  return Invalid("unknown parameter; the known ones are %s and %s",
+                 absl::StrJoin(keys.begin(), keys.end() - 1, ", "), keys.back());
+}
+
+absl::Status ApplyCpuConfig(const Json& config, ClaimOptions& to) {
+  if (IsBlank(config)) return absl::OkStatus();
+  if (!config.is_object()) return Invalid("cpuConfig must be a mapping, such as {movable: false}");
+  ClaimOptions alone;
+  for (const auto& [key, value] : config.items()) {
+    RETURN_IF_ERROR(Within(absl::StrFormat("cpuConfig.%.80s", key), ApplyKey(key, value, to)));
+    RETURN_IF_ERROR(ApplyKey(key, value, alone));
+  }
+  // Only within one entry: a claim may well fix itself in place in a class that says `movable:
+  // true`.
+  if (!IsBlank(At(config, "movable")) && alone.movable && !FixedBy(alone).empty()) {
+    return Invalid(
+        "cpuConfig has `movable: true` and `%s`, which fixes the CPUs in place; remove one",
+        FixedBy(alone));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ApplyEntry(const Json& parameters, ClaimOptions& to) {
+  if (IsBlank(parameters)) return absl::OkStatus();
+  if (!parameters.is_object()) return Invalid("they must be a mapping that holds cpuConfig");
+  for (const auto& [key, value] : parameters.items()) {
+    if (key == "cpuConfig") {
+      RETURN_IF_ERROR(ApplyCpuConfig(value, to));
+    } else if (key != "apiVersion") {
+      return Invalid(
+          "unknown key \"%.80s\"; only apiVersion and cpuConfig go here, and the "
+          "options go under cpuConfig",
+          key);
+    } else if (!IsBlank(value) && model::Spelling(value) != "v1alpha1") {
+      return Invalid("apiVersion %.80s is not known; use v1alpha1", Dump(value));
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool IsOurs(const Json& entry) { return TextAt(entry, "opaque", "driver") == kDriverName; }
+
+}  // namespace
+
+bool AppliesTo(const Json& entry, std::string_view request) {
+  const Json& requests = At(entry, "requests");
+  const std::string_view parent = request.substr(0, request.find('/'));
+  return requests.empty() || std::ranges::any_of(requests, [&](const Json& name) {
+           return TextAt(name) == request || TextAt(name) == parent;
+         });
+}
+
+absl::Status CheckParameterSize(const Json& configs) {
+  size_t bytes = 0;
+  for (const Json& entry : configs) {
+    if (IsOurs(entry)) bytes += Dump(At(entry, "opaque", "parameters")).size();
+  }
+  if (bytes <= kMaxParameterBytes) return absl::OkStatus();
+  return Invalid(
+      "its parameters for %s take %d bytes, over the limit of %d KiB; remove repeated entries, and "
+      "write each cpuset as ranges",
+      kDriverName, bytes, kMaxParameterBytes >> 10);
+}
+
+absl::StatusOr<model::ClaimOptions> ParametersFor(const Json& configs, std::string_view request) {
+  ClaimOptions parameters;
+  for (const bool from_class : {true, false}) {
+    for (const Json& entry : configs) {
+      if ((TextAt(entry, "source") == "FromClass") != from_class) continue;
+      if (!IsOurs(entry) || !AppliesTo(entry, request)) continue;
+      RETURN_IF_ERROR(Within(from_class ? "the DeviceClass's parameters" : "the claim's parameters",
+                             ApplyEntry(At(entry, "opaque", "parameters"), parameters)));
+    }
+  }
+  if (parameters.cpuset && parameters.spread == allocator::Spread::kNuma) {
+    return Invalid("`cpuset` names the CPUs, so `spread: numa` cannot choose them; remove one");
+  }
+  return parameters;
+}
+
+}  // namespace dra_cpu::prepare

@@ -1,1 +1,0 @@
-dra_cpu_library(dra_cpu_slices dra_cpu_api dra_cpu_state)

@@ -1,2 +1,0 @@
-dra_cpu_library(dra_cpu_state_terms dra_cpu_allocator dra_cpu_base ONLY device_name.cc memory.cc)
-dra_cpu_library(dra_cpu_state dra_cpu_state_terms dra_cpu_cdi dra_cpu_config z)

@@ -1,1 +1,0 @@
-dra_cpu_unit_test(claims_tests dra_cpu_test_node)

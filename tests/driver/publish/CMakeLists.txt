@@ -1,0 +1,1 @@
+dra_cpu_unit_test(publish_tests dra_cpu_test_node)

@@ -1,1 +1,0 @@
-dra_cpu_unit_test(state_tests dra_cpu_test_node)

@@ -1,0 +1,1 @@
+dra_cpu_unit_test(status_tests dra_cpu_status)
