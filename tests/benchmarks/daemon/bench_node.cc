@@ -8,14 +8,15 @@
 #include <algorithm>
 #include <csignal>
 #include <iostream>
+#include <thread>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/synchronization/mutex.h"
+#include "driver/api/claim_object.h"
 #include "driver/api/connect.h"
 #include "driver/base/disk.h"
-#include "driver/claims/allocation.h"
-#include "driver/state/claim_files.h"
+#include "driver/ledger/claim_files.h"
 #include "tests/support/checks.h"
 
 namespace dra_cpu::testing {
@@ -27,6 +28,11 @@ constexpr int kDaemonPort = 18080;
 std::string FreshName() {
   static int count = 0;
   return absl::StrFormat("bench-%d-%d", getpid(), ++count);
+}
+
+int64_t ProcField(pid_t pid, const std::string& file, const std::string& field) {
+  const std::string text = ReadText(absl::StrFormat("/proc/%d/%s", pid, file));
+  return std::stoll(text.substr(text.find(field + ":") + field.size() + 1));
 }
 
 }  // namespace
@@ -89,6 +95,14 @@ void BenchNode::AwaitReady() {
   if (!Eventually([&] { return Page("/readyz") == "ok\n"; })) FAIL(Page("/readyz"));
 }
 
+void BenchNode::AwaitQuiet() const {
+  int before = 0;
+  do {
+    before = ApiRequests();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+  } while (ApiRequests() != before);
+}
+
 void BenchNode::Stop() {
   kubelet_.reset();
   if (pid_ == 0) return;
@@ -97,13 +111,13 @@ void BenchNode::Stop() {
   unlink(paths.report_socket().c_str());
 }
 
-state::ObjectRef BenchNode::Allocate(const std::string& device, int cpus) {
+model::ObjectRef BenchNode::Allocate(const std::string& device, int cpus) {
   Json claim = R"({"spec": {"devices": {"requests": [
       {"name": "cpus", "exactly": {"deviceClassName": "machine.dra.cpu"}}]}}})"_json;
   claim["metadata"]["name"] = absl::StrFormat("%s-%d", name, ++claim_count_);
   claim = Must(api->Send(
       {api::Method::kPost, "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims", claim}));
-  state::ObjectRef ref = claims::Identify(claim).ref;
+  model::ObjectRef ref = api::Identify(claim).ref;
   claim["status"]["allocation"]["devices"]["results"].push_back(
       {{"request", "cpus"},
        {"driver", kDriverName},
@@ -111,19 +125,19 @@ state::ObjectRef BenchNode::Allocate(const std::string& device, int cpus) {
        {"device", device},
        {"shareID", ref.uid},
        {"consumedCapacity", {{kCpuCapacity, std::to_string(cpus)}}}});
-  Must(api->Send({api::Method::kPut, claims::PathOf(ref) + "/status", claim}));
+  Must(api->Send({api::Method::kPut, api::PathOf(ref) + "/status", claim}));
   return ref;
 }
 
-void BenchNode::Prepare(const state::ObjectRef& claim) {
+void BenchNode::Prepare(const model::ObjectRef& claim) {
   Must(kubelet_->Prepare({claim}).at(claim.uid));
 }
 
-void BenchNode::Unprepare(const state::ObjectRef& claim) { Must(kubelet_->Unprepare(claim)); }
+void BenchNode::Unprepare(const model::ObjectRef& claim) { Must(kubelet_->Unprepare(claim)); }
 
-FakeContainer BenchNode::HolderOf(const state::ObjectRef& claim) const {
+FakeContainer BenchNode::HolderOf(const model::ObjectRef& claim) const {
   FakeContainer container{.id = claim.name, .pod = {.uid = claim.uid}};
-  const cdi::Spec spec = Must(cdi::Decode(ReadText(state::SpecPath(paths, {.ref = claim}))));
+  const cdi::Spec spec = Must(cdi::Decode(ReadText(ledger::SpecPath(paths, {.ref = claim}))));
   for (const auto& [key, value] : spec.devices.at(0).env) {
     container.env.push_back(absl::StrFormat("%s=%s", key, value));
   }
@@ -137,10 +151,11 @@ void BenchNode::RunPlainContainers(int count) {
   }
 }
 
-int BenchNode::Status(const std::string& field) const {
-  const std::string text = ReadText(absl::StrFormat("/proc/%d/status", pid_));
-  return std::stoi(text.substr(text.find(field + ":") + field.size() + 1));
+int64_t BenchNode::Status(const std::string& field) const {
+  return ProcField(pid_, "status", field);
 }
+
+int64_t BenchNode::ReadCalls() const { return ProcField(pid_, "io", "syscr"); }
 
 double BenchNode::CpuMilliseconds() const {
   clockid_t clock = 0;

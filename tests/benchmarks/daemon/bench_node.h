@@ -31,17 +31,20 @@ class BenchNode {
   // Starts the daemon, and does not wait for it.
   void Spawn();
   void AwaitReady();
+  void AwaitQuiet() const;  // Until it makes no more API requests.
   void Stop();
 
   // Creates a claim in the API server, allocated on `device`.
-  state::ObjectRef Allocate(const std::string& device, int cpus);
-  void Prepare(const state::ObjectRef& claim);
-  void Unprepare(const state::ObjectRef& claim);
-  FakeContainer HolderOf(const state::ObjectRef& claim) const;
+  model::ObjectRef Allocate(const std::string& device, int cpus);
+  void Prepare(const model::ObjectRef& claim);
+  void Unprepare(const model::ObjectRef& claim);
+  FakeContainer HolderOf(const model::ObjectRef& claim) const;
   void RunPlainContainers(int count);
 
   // A number from the daemon's /proc/PID/status, such as "VmRSS" (in KiB) or "Threads".
-  int Status(const std::string& field) const;
+  int64_t Status(const std::string& field) const;
+  double ResidentMib() const { return static_cast<double>(Status("VmRSS")) / 1024; }
+  int64_t ReadCalls() const;  // Of any file, pipe or device, since it began.
   double CpuMilliseconds() const;
   int ApiRequests() const;
 

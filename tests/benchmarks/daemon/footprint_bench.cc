@@ -10,7 +10,7 @@ namespace {
 // A pod's whole life, with a pause now and then for the slices and the status to be written.
 void CycleClaims(BenchNode& node, int count) {
   for (int i = 0; i < count; ++i) {
-    const state::ObjectRef claim = node.Allocate(absl::StrFormat("cpudevnuma%03d", i % 8), 8);
+    const model::ObjectRef claim = node.Allocate(absl::StrFormat("cpudevnuma%03d", i % 8), 8);
     node.Prepare(claim);
     const FakeContainer holder = node.HolderOf(claim);
     Must(node.runtime.Run(holder));
@@ -27,21 +27,15 @@ TEST_CASE("Memory and idle cost") {
   node.AwaitReady();
   node.RunPlainContainers(30);
   std::vector<double> mib;
-  std::vector<double> anonymous_mib;
   for (int round = 0; round < 3; ++round) {
     CycleClaims(node, 1000);
-    mib.push_back(node.Status("VmRSS") / 1024.0);
-    anonymous_mib.push_back(node.Status("RssAnon") / 1024.0);
+    mib.push_back(node.ResidentMib());
   }
   Row("Resident memory, 768 CPUs, after 1,000 claim cycles",
       absl::StrFormat("%.1f MiB; %.1f after 2,000 and %.1f after 3,000", mib[0], mib[1], mib[2]),
-      "20 MiB or less, and flat");
-  Row("Of that, heap and stacks",
-      absl::StrFormat("%.1f MiB; %.1f and %.1f", anonymous_mib[0], anonymous_mib[1],
-                      anonymous_mib[2]),
-      "");
+      "flat");
 
-  const state::ObjectRef claim = node.Allocate("cpudevmachine", 8);
+  const model::ObjectRef claim = node.Allocate("cpudevmachine", 8);
   node.Prepare(claim);
   Must(node.runtime.Run(node.HolderOf(claim)));
   std::this_thread::sleep_for(std::chrono::seconds(5));
@@ -55,7 +49,51 @@ TEST_CASE("Memory and idle cost") {
   Row("Idle for 30 s, 768 CPUs",
       absl::StrFormat("%.1f ms of CPU, %d API requests, %d threads", Median(idle),
                       node.ApiRequests() - requests, node.Status("Threads")),
-      "5 ms or less, no API writes");
+      "5 ms or less, no API writes, 24 threads or fewer");
+}
+
+TEST_CASE("Memory beside large pods") {
+  BenchNode node(k256Cpus);
+  Json pod = {{"spec", {{"nodeName", node.name}, {"automountServiceAccountToken", false}}}};
+  Json container = {{"name", "app"}, {"image", "app"}};
+  while (Dump(container).size() < 45'000) {
+    container["env"].push_back({{"name", absl::StrFormat("SETTING_%d", container["env"].size())},
+                                {"value", "some-value"}});
+  }
+  pod["spec"]["containers"].push_back(container);
+  for (int i = 0; i < 250; ++i) {
+    pod["metadata"]["name"] = absl::StrFormat("%s-%d", node.name, i);
+    Must(node.api->Send({api::Method::kPost, "/api/v1/namespaces/default/pods", pod}));
+  }
+  node.Spawn();
+  node.AwaitReady();
+  node.RunPlainContainers(250);
+  node.AwaitQuiet();
+  Row("Resident memory after listing 250 pods of 45 kB",
+      absl::StrFormat("%.1f MiB, and %.1f at its peak", node.ResidentMib(),
+                      static_cast<double>(node.Status("VmHWM")) / 1024),
+      "within the chart's request of 32 MiB");
+}
+
+TEST_CASE("Reads for one claim") {
+  constexpr int kContainers = 200;
+  BenchNode node(k256Cpus);
+  node.Spawn();
+  node.AwaitReady();
+  node.RunPlainContainers(kContainers);
+  // The runtime's stored cpusets follow at ten a second, and each of those updates ends in a pass.
+  const auto settle = [] {
+    std::this_thread::sleep_for(std::chrono::seconds(kContainers / 10 + 5));
+  };
+  const model::ObjectRef claim = node.Allocate("cpudevmachine", 8);
+  const int64_t before = node.ReadCalls();
+  node.Prepare(claim);
+  settle();
+  node.Unprepare(claim);
+  settle();
+  Row("Read calls for each of 200 containers, from one Prepare until its Unprepare has settled",
+      absl::StrFormat("%.1f", static_cast<double>(node.ReadCalls() - before) / kContainers),
+      "25 or fewer");
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "absl/strings/str_format.h"
 #include "tests/benchmarks/daemon/bench_node.h"
 #include "tests/support/checks.h"
@@ -12,31 +10,22 @@ struct Costs {
   double prepare_ms = 0;
   double restart_ms = 0;
   double resident_mib = 0;
-  int threads = 0;
+  int64_t threads = 0;
 };
-
-// Waits until the daemon has written every claim's status.
-void AwaitQuiet(const BenchNode& node) {
-  int before = 0;
-  do {
-    before = node.ApiRequests();
-    std::this_thread::sleep_for(std::chrono::milliseconds(1500));
-  } while (node.ApiRequests() != before);
-}
 
 // A node with 200 claims and 500 plain containers for each 768 CPUs.
 Costs MeasureBusyNode(const Shape& shape, int scale) {
   BenchNode node(shape);
   node.Spawn();
   node.AwaitReady();
-  std::vector<state::ObjectRef> claims(size_t{200} * scale);
-  for (state::ObjectRef& claim : claims) claim = node.Allocate("cpudevmachine", 3);
+  std::vector<model::ObjectRef> claims(size_t{200} * scale);
+  for (model::ObjectRef& claim : claims) claim = node.Allocate("cpudevmachine", 3);
   std::vector<double> prepares(claims.size());
-  std::ranges::transform(claims, prepares.begin(), [&](const state::ObjectRef& claim) {
+  std::ranges::transform(claims, prepares.begin(), [&](const model::ObjectRef& claim) {
     return Milliseconds([&] { node.Prepare(claim); });
   });
   node.RunPlainContainers(500 * scale);
-  AwaitQuiet(node);
+  node.AwaitQuiet();
 
   Costs costs{.prepare_ms = Median({prepares.end() - 20, prepares.end()})};
   FakeContainer holder = node.HolderOf(claims.front());
@@ -47,7 +36,7 @@ Costs MeasureBusyNode(const Shape& shape, int scale) {
     costs.create_ms.push_back(Milliseconds([&] { Must(node.runtime.Create(holder)); }));
     node.runtime.Start(holder.id);
   }
-  costs.resident_mib = node.Status("VmRSS") / 1024.0;
+  costs.resident_mib = node.ResidentMib();
   costs.threads = node.Status("Threads");
 
   std::vector<double> restarts(7);
