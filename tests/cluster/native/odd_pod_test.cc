@@ -54,17 +54,21 @@ TEST_CASE("A pod with a read-only volume at /opt can join a claim that is in use
             .ok());
 }
 
-TEST_CASE("With resources for the whole pod, a holder gets just its CPU, and no warning") {
+TEST_CASE("With resources for the whole pod, a holder gets just its CPU, and its request counts") {
   Cluster cluster;
   Pod pod = PodWith("pod", {});
   pod.containers.push_back({.name = "sidecar", .claims = Words()});
-  pod.patch = GENERATE(R"({"resources": {"limits": {"cpu": "1200m"}}})",
-                       R"({"resources": {"requests": {"cpu": "1200m"}}})");
+  const bool limited = GENERATE(true, false);
+  pod.patch = limited ? R"({"resources": {"limits": {"cpu": "1200m"}}})"
+                      : R"({"resources": {"requests": {"cpu": "1200m"}}})";
   cluster.Start(pod);
   CHECK(cluster.CpusOf("pod") == model::HeldCpus(cluster.Ledger()));
   Await("the claim's status",
         [&] { return absl::StrContains(Dump(cluster.ClaimOf("pod")), "mixed"); });
-  CHECK_THAT(cluster.EventsOf("pod"), !Contains("Warning CPU"));
+  if (limited) {  // The sidecar runs on the pool, so the limit stays, and it can use all of that.
+    cluster.AwaitEvent("pod", "CPULimitThrottles");
+  }
+  CHECK_THAT(cluster.EventsOf("pod"), !Contains(limited ? "CPURequestBelowClaim" : "Warning CPU"));
 }
 
 TEST_CASE("A claim shows its CPUs however its parameters are spelled, and they stay so") {
