@@ -44,5 +44,10 @@ dra_cpu_proto_library(dra_cpu_nri_proto MESSAGES nri ttrpc)
 dra_cpu_proto_library(dra_cpu_cri_proto SERVICES cri)
 target_link_libraries(dra_cpu_cri_proto PUBLIC dra_cpu_grpc)
 
-dra_cpu_proto_library(dra_cpu_kubelet_proto SERVICES registration dra health_v1 health_v1alpha1)
+dra_cpu_proto_library(dra_cpu_kubelet_proto SERVICES registration dra health_v1 health_v1alpha1 pod_resources)
 target_link_libraries(dra_cpu_kubelet_proto PUBLIC dra_cpu_grpc)
+
+if(DRA_CPU_TESTS)
+  dra_cpu_proto_library(dra_cpu_device_plugin_proto SERVICES device_plugin)
+  target_link_libraries(dra_cpu_device_plugin_proto PUBLIC dra_cpu_grpc)
+endif()

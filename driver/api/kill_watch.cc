@@ -54,7 +54,8 @@ void KillWatch::Run(const std::stop_token& paused) {
   absl::Status last;
   const auto report = [&](const absl::Status& status, const std::vector<Json>& events) {
     for (const Json& event : events) AddKill(event, kills);
-    if (board_.Set(model::Part::kKillWatch, {last = status})) spdlog::warn("{}", Message(status));
+    last = status;
+    if (board_.Set(model::Part::kKillWatch, {status})) spdlog::warn("{}", Message(status));
     kills_.Set(kills);
   };
   Follow(client_, "/api/v1/events?fieldSelector=" + Escape("reason=Killing"),

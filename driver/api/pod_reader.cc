@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/time/time.h"
 #include "driver/base/quantity.h"
+#include "driver/model/automatic.h"
 
 namespace dra_cpu::api {
 namespace {
@@ -61,6 +64,26 @@ std::vector<model::Volume> VolumesOf(const Json& container, const Json& pod) {
          IsTrueAt(mount, "readOnly") || always_read_only.contains(TextAt(mount, "name"))});
   }
   return volumes;
+}
+
+std::map<int64_t, int64_t> HugePagesOf(const Json& container) {
+  constexpr std::string_view kPrefix = "hugepages-";
+  std::map<int64_t, int64_t> pages;
+  for (const auto& limit : At(container, "resources", "limits").items()) {
+    if (!limit.key().starts_with(kPrefix)) continue;
+    const int64_t size = ParseMilli(limit.key().substr(kPrefix.size())).value_or(0);
+    const int64_t amount = MilliOf(limit.value()).value_or(0);
+    if (size > 0 && amount > 0) pages[size / 1000] = amount / size;
+  }
+  return pages;
+}
+
+// A static pod has another UID on its node, and does not stop when its copy is deleted.
+void ReadMirror(const Json& metadata, model::Pod& pod) {
+  const std::string own_uid = TextAt(metadata, "annotations", "kubernetes.io/config.mirror");
+  if (own_uid.empty()) return;
+  pod.mirror_uid = std::exchange(pod.ref.uid, own_uid);
+  pod.grace_ends.reset();
 }
 
 std::chrono::seconds SecondsAt(const Json& object, const char* key) {
@@ -131,7 +154,15 @@ model::Pod ReadPod(const Json& object) {
       .grace = SecondsAt(metadata, "deletionGracePeriodSeconds"),
       .longest_grace = LongestGraceOf(At(object, "spec")),
       .only_sidecars_left = HasOnlySidecarsLeft(object),
-      .static_uid = TextAt(metadata, "annotations", "kubernetes.io/config.mirror")};
+      .exclusive = absl::AsciiStrToLower(TextAt(metadata, "annotations", "dra.cpu/exclusive")),
+      .guaranteed = TextAt(object, "status", "qosClass") == "Guaranteed",
+      .has_own_resources = !At(object, "spec", "resources").empty(),
+      .shown_status = TextAt(metadata, "annotations", model::kStatusAnnotation)};
+  ReadMirror(metadata, pod);
+  for (const Json& condition : At(object, "status", "conditions")) {
+    if (TextAt(condition, "type") != model::kPinnedCondition) continue;
+    pod.shown_pinned = TextAt(condition, "status") == "True";
+  }
   std::map<std::string, std::string> claim_names = ClaimNamesOf(object);
   for (const auto& [alias, name] : claim_names) {
     if (!name.empty()) pod.claim_names.insert(name);
@@ -146,7 +177,9 @@ model::Pod ReadPod(const Json& object) {
       if (container.limit_millis == 0) container.limit_millis = pod_level_limit;
       all_limited &= container.limit_millis > 0;
       container.runs_first = list == "initContainers" && !IsSidecar(spec);
+      container.order = static_cast<int>(pod.containers.size());
       container.volumes = VolumesOf(spec, object);
+      container.huge_pages = HugePagesOf(spec);
       for (const Json& use : At(spec, "resources", "claims")) {
         container.claims.push_back({claim_names[TextAt(use, "name")], TextAt(use, "request")});
       }
@@ -160,6 +193,7 @@ model::Pod ReadPod(const Json& object) {
     for (const Json& status : At(object, "status", list)) {
       const auto container = pod.containers.find(TextAt(status, "name"));
       if (container == pod.containers.end()) continue;
+      container->second.applied_millis = CpuOf(status, "requests");
       container->second.running_since = TimeAt(At(status, "state", "running"), "startedAt");
     }
   }

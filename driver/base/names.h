@@ -8,9 +8,6 @@ inline constexpr char kQuietClass[] = "quiet.numa.dra.cpu";
 inline constexpr char kCpuCapacity[] = "dra.cpu/cpu";
 inline constexpr char kResourceApi[] = "/apis/resource.k8s.io/v1";
 
-// The chart's policy gives a pod claims whose names start like this, from a template of this name.
-inline constexpr char kAutoClaimName[] = "dra-cpu-auto";
-
 // Followed by a claim's UID, this variable holds that claim's CPUs.
 inline constexpr char kClaimVariablePrefix[] = "DRA_CPUSET_";
 

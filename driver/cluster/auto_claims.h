@@ -1,5 +1,4 @@
-// Why a container that the kubelet's static policy would pin has no claim. The rules are those of
-// the chart's auto-claims-policy.yaml.
+// A pod's automatic claims, as the daemon shows them on the pod, and why it has none.
 #pragma once
 
 #include <vector>
@@ -8,23 +7,10 @@
 
 namespace dra_cpu::cluster {
 
-inline constexpr char kAutoTemplateFix[] =
-    "apply manifests/examples/auto-template.yaml in the pod's namespace, or list the namespace in "
-    "the chart's autoClaims.namespaces";
+// What a claim's status would hold. Null if the pod shows none, or has finished.
+Json AutoClaimData(const Json& pod);
 
-// For one namespace.
-struct AutoClaimSetup {
-  bool known = false;
-  bool enabled = false;
-  bool opted_in = false;
-  bool has_template = false;
-};
-
-// Whether the pod is Guaranteed or annotated, and has an app container without an automatic claim.
-bool MayExpectAutoClaims(const Json& pod);
-
-// For such a pod. `claims_cpus` is whether any of its claims is for CPUs, or may be.
-std::vector<Obstacle> ObstaclesToAutoClaims(const Json& pod, const AutoClaimSetup& setup,
-                                            bool claims_cpus);
+// For a pod with no CPU claim of its own. Nothing if it does not look meant to be pinned.
+std::vector<Obstacle> ObstaclesToAutoClaims(const Json& pod);
 
 }  // namespace dra_cpu::cluster

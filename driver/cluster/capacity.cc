@@ -25,6 +25,7 @@ struct PoolDevice {
   int64_t capacity = 0;
   int64_t allocated = 0;
   int64_t unprepared = 0;  // Of those.
+  int64_t automatic = 0;   // Its CPUs that automatic claims hold, at any level.
   model::Memory memory;
   model::Memory allocated_memory;
 };
@@ -87,6 +88,9 @@ PoolDevice ReadPoolDevice(const Json& device) {
           .cpus = MaskOfDevice(attributes),
           .total = std::clamp<int64_t>(total, 0, kMostCpusBelieved),
           .capacity = capacity,
+          .automatic = std::clamp<int64_t>(
+              IntegerAt(DomainMember(attributes, "numAutomaticCPUs"), "int").value_or(0), 0,
+              kMostCpusBelieved),
           .memory = model::Memory::Read(amounts)};
 }
 
@@ -159,7 +163,7 @@ std::vector<SharedRegion> RegionsOf(const PublishedPool& pool) {
   };
   const std::string narrowest = NarrowestLevel(pool);
   for (const auto& [name, device] : pool.devices) {
-    const int64_t own_cpus = device.level == narrowest ? device.total : 0;
+    const int64_t own_cpus = device.level == narrowest ? device.total - device.automatic : 0;
     join(regions[0], device);
     regions[0].left += own_cpus;
     if (device.group) {
@@ -167,7 +171,7 @@ std::vector<SharedRegion> RegionsOf(const PublishedPool& pool) {
       groups[*device.group].left += own_cpus;
     }
     if (device.cpus.empty()) continue;
-    regions.push_back({.left = device.total});
+    regions.push_back({.left = device.total - device.automatic});
     for (const auto& [other_name, other] : pool.devices) {
       if (!other.cpus.empty() && device.cpus.Contains(other.cpus)) join(regions.back(), other);
     }
@@ -206,7 +210,8 @@ std::vector<NumaRoom> RoomByNumaNode(const PublishedPool& pool,
   std::vector<NumaRoom> rooms;
   for (const auto& [name, device] : pool.devices) {
     if (!device.numa_node) continue;
-    const int64_t taken = device.cpus.CountCommon(pool.prepared) + device.unprepared;
+    const int64_t taken =
+        device.cpus.CountCommon(pool.prepared) + device.unprepared + device.automatic;
     rooms.push_back({.id = *device.numa_node,
                      .total = device.total,
                      .free = std::max<int64_t>(device.total - taken, 0),

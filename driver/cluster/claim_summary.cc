@@ -1,5 +1,6 @@
 #include "driver/cluster/claim_summary.h"
 
+#include "driver/cluster/auto_claims.h"
 #include "driver/cluster/claim_fit.h"
 
 namespace dra_cpu::cluster {
@@ -32,6 +33,21 @@ std::optional<ClaimSummary> SummarizeClaim(const Json& claim) {
   }
   if (summary.count == 0) return std::nullopt;
   summary.state = !problem.empty() ? problem : summary.cpus.empty() ? "Allocated" : "Prepared";
+  return summary;
+}
+
+std::optional<ClaimSummary> SummarizeAutoClaims(const Json& pod) {
+  const Json data = AutoClaimData(pod);
+  if (data.is_null()) return std::nullopt;
+  const CpuSet cpus = CpuSet::Parse(TextAt(data, "cpus")).value_or(CpuSet());
+  ClaimSummary summary{.name_space = TextAt(pod, "metadata", "namespace"),
+                       .name = "(automatic)",
+                       .pods = {TextAt(pod, "metadata", "name")},
+                       .node = TextAt(pod, "spec", "nodeName"),
+                       .count = cpus.size(),
+                       .cpus = cpus,
+                       .state = "Prepared"};
+  for (const Json& problem : At(data, "problems")) summary.state = TextAt(problem, "reason");
   return summary;
 }
 

@@ -26,4 +26,7 @@ struct ClaimSummary {
 // Nothing for a claim that is not for CPUs.
 std::optional<ClaimSummary> SummarizeClaim(const Json& claim);
 
+// All the automatic claims of a pod, under the name "(automatic)". Nothing if it shows none.
+std::optional<ClaimSummary> SummarizeAutoClaims(const Json& pod);
+
 }  // namespace dra_cpu::cluster

@@ -90,8 +90,7 @@ Json AllocatedCpus(const PodFacts& facts) {
 Obstacle AbsentClaim(const PodClaim& claim) {
   if (claim.template_missing) {
     return {absl::StrFormat("there is no ResourceClaimTemplate \"%s\"", claim.template_name),
-            claim.template_name == kAutoClaimName ? kAutoTemplateFix
-                                                  : "create it in the pod's namespace"};
+            "create it in the pod's namespace"};
   }
   if (claim.name.empty()) {
     return {absl::StrFormat("no claim has been made from template \"%s\" yet", claim.template_name),
@@ -272,6 +271,7 @@ Json ExplainPod(const PodFacts& facts) {
   const std::optional<Obstacle> absent_driver =
       facts.neighbours ? AbsentDriver(*facts.neighbours, node) : std::nullopt;
   const Json allocations = finished ? Json::array() : AllocatedCpus(facts);
+  const Json automatic = AutoClaimData(facts.pod);
   const EventsByReason events = LatestEvents(facts.events);
   const Observed observed = CurrentlyObserved(facts, absent_driver.has_value());
   Json explanation = {
@@ -280,7 +280,8 @@ Json ExplainPod(const PodFacts& facts) {
       {"node", node},
       {"phase", phase},
       {"summary", finished ? "has finished, and runs on no CPUs"
-                           : SummaryOf(facts, !allocations.empty(), absent_driver.has_value())},
+                           : SummaryOf(facts, !allocations.empty() || automatic.contains("cpus"),
+                                       absent_driver.has_value())},
       {"allocations", allocations},
       {"containers", observed.containers},
       {"problems", Json::array()},
@@ -292,10 +293,13 @@ Json ExplainPod(const PodFacts& facts) {
   }
   std::vector<Obstacle> obstacles = ObstaclesOf(facts, allocations, events);
   obstacles.insert(obstacles.end(), observed.obstacles.begin(), observed.obstacles.end());
-  if (!finished && facts.auto_claims) {
-    std::ranges::copy(ObstaclesToAutoClaims(facts.pod, *facts.auto_claims,
-                                            !allocations.empty() || MayWantCpus(facts)),
-                      std::back_inserter(obstacles));
+  if (allocations.empty() && !MayWantCpus(facts)) {
+    std::ranges::copy(ObstaclesToAutoClaims(facts.pod), std::back_inserter(obstacles));
+  }
+  if (automatic.contains("cpus")) {
+    explanation["automatic"] = {{"cpus", At(automatic, "cpus")},
+                                {"mask", At(automatic, "mask")},
+                                {"numaNodes", At(automatic, "numaNodes")}};
   }
   if (absent_driver) obstacles.insert(obstacles.begin(), *absent_driver);
   for (const Obstacle& obstacle : obstacles) {

@@ -3,12 +3,13 @@
 #include <map>
 
 #include "driver/base/names.h"
+#include "driver/cluster/auto_claims.h"
 
 namespace dra_cpu::cluster {
 namespace {
 
 std::vector<Json> StatusData(const PodFacts& facts) {
-  std::vector<Json> data;
+  std::vector<Json> data(1, AutoClaimData(facts.pod));
   for (const PodClaim& claim : facts.claims) {
     for (const Json& device : At(claim.object, "status", "devices")) {
       if (TextAt(device, "driver") == kDriverName) data.push_back(At(device, "data"));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "driver/api/collection.h"
+#include "driver/api/pod_reader.h"
 #include "driver/base/names.h"
 #include "driver/base/status.h"
 #include "driver/cluster/node_filter.h"
@@ -50,7 +51,7 @@ absl::StatusOr<PodClaim> GatherClaim(api::Reader& client, const std::string& nam
 }
 
 absl::Status GatherEvents(api::Reader& client, const std::string& name_space, PodFacts& facts) {
-  std::vector<std::string> uids = {TextAt(facts.pod, "metadata", "uid")};
+  std::vector<std::string> uids = {api::ReadPod(facts.pod).ref.uid};
   for (const PodClaim& claim : facts.claims) {
     if (!claim.object.is_null()) uids.push_back(TextAt(claim.object, "metadata", "uid"));
   }
@@ -109,39 +110,6 @@ absl::Status GatherHolders(api::Reader& client, PodFacts& facts) {
   return status;
 }
 
-// Null if the chart has not installed it, or the cluster does not serve its kind.
-absl::StatusOr<Json> GetPolicyBinding(api::Reader& client, const std::string& name) {
-  Json binding;
-  for (const char* version : {"v1", "v1beta1"}) {
-    const std::string bindings = absl::StrFormat(
-        "/apis/admissionregistration.k8s.io/%s/mutatingadmissionpolicybindings", version);
-    if (binding.is_null()) {
-      ASSIGN_OR_RETURN(binding, GetIfPresent(client, bindings, name));
-    }
-  }
-  return absl::StatusOr<Json>(absl::in_place, std::move(binding));
-}
-
-absl::Status GatherAutoClaimSetup(api::Reader& client, const std::string& name_space,
-                                  AutoClaimSetup& setup) {
-  ASSIGN_OR_RETURN(const Json by_label, GetPolicyBinding(client, "auto-claims.dra.cpu"));
-  ASSIGN_OR_RETURN(const Json by_name, GetPolicyBinding(client, "listed.auto-claims.dra.cpu"));
-  ASSIGN_OR_RETURN(const Json space, GetIfPresent(client, "/api/v1/namespaces", name_space));
-  ASSIGN_OR_RETURN(
-      const Json claim_template,
-      GetIfPresent(client, NamespacedPath(kResourceApi, name_space, "resourceclaimtemplates"),
-                   kAutoClaimName));
-  setup = {.known = true,
-           .enabled = !by_label.is_null(),
-           .opted_in = TextAt(space, "metadata", "labels", "dra.cpu/auto") == "true",
-           .has_template = !claim_template.is_null()};
-  for (const Json& term :
-       At(by_name, "spec", "matchResources", "namespaceSelector", "matchExpressions")) {
-    for (const Json& listed : At(term, "values")) setup.opted_in |= TextAt(listed) == name_space;
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 bool HasFinished(const Json& pod) {
@@ -168,10 +136,6 @@ absl::StatusOr<PodFacts> GatherPodFacts(api::Reader& client, const std::string& 
     if (!status.ok()) facts.gaps.push_back(Message(Within(what, status)));
   };
   note_gap("cannot list events", GatherEvents(client, name_space, facts));
-  if (MayExpectAutoClaims(facts.pod)) {
-    note_gap("whether automatic claims are on",
-             GatherAutoClaimSetup(client, name_space, facts.auto_claims.emplace()));
-  }
   const std::string node = TextAt(facts.pod, "spec", "nodeName");
   if (!node.empty() && !HasFinished(facts.pod)) {
     note_gap("whether the driver runs on the node: cannot list its pods",

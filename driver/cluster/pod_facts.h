@@ -7,7 +7,6 @@
 
 #include "absl/status/statusor.h"
 #include "driver/api/client.h"
-#include "driver/cluster/auto_claims.h"
 #include "driver/cluster/capacity.h"
 #include "driver/cluster/holders.h"
 
@@ -34,8 +33,6 @@ struct PodFacts {
   std::map<std::string, int> nodes_ruled_out;  // How many, by what rules them out.
   bool no_usable_node = false;
   std::vector<Holder> holders;  // On the nodes that it may use.
-
-  std::optional<AutoClaimSetup> auto_claims;  // Read only if the pod looks meant to have them.
 
   std::optional<std::vector<Json>> neighbours;  // All pods of its node, until it has finished.
   std::vector<std::string> gaps;                // What could not be read, and why.

@@ -1,1 +1,1 @@
-dra_cpu_library(dra_cpu_config dra_cpu_base dra_cpu_topology)
+dra_cpu_library(dra_cpu_config dra_cpu_model)

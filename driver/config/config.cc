@@ -106,6 +106,7 @@ const std::vector<Key>& Keys() {
       {"memoryNodes", Defined("memoryNodes"), Set<&Config::memory_nodes, config::ReadMemoryNodes>},
       {"reservedMemory", Defined("bytes"), Set<&Config::reserved_memory, config::ReadBytes>},
       {"levels", Defined("levels"), Set<&Config::levels, config::ReadLevels>},
+      {"autoClaims", Defined("autoClaims"), Set<&Config::auto_claims, config::ReadAutoClaims>},
       {"budgets", Defined("switch"), Set<&Config::budgets, ReadBool>},
 
       // dra-driver-cpu's keys.
@@ -153,6 +154,11 @@ absl::Status CheckKeysAgree(const Config& config) {
   if (!config.reserved_namespaces.empty() && config.reserved_cpus.empty() &&
       config.reserved_amount.count == 0) {
     return Invalid("reservedNamespaces run on reservedCPUs, and there are none; set that key too");
+  }
+  if (config.auto_claims.enabled &&
+      (config.pinning == Pinning::kOff || config.chooser == CpuChooser::kExternal)) {
+    return Invalid(
+        "autoClaims need `pinning: nri` and `allocator: cpumanager`; turn them off here");
   }
   if (config.chooser == CpuChooser::kExternal) {
     if (!config.levels.empty() && config.levels != PublishedLevels(config)) {

@@ -44,6 +44,14 @@ struct TuningRights {
   bool kernel_threads = false;
 };
 
+// Which pods get automatic claims, and what those ask for where no template says otherwise.
+struct AutoClaimsConfig {
+  bool enabled = false;
+  std::set<std::string> namespaces;  // "*" stands for all.
+  std::string device_class = "machine.dra.cpu";
+  Json cpu_config = Json::object();
+};
+
 // The configuration file. docs/configuration.md describes each key.
 struct Config {
   CpuSet reserved_cpus;
@@ -59,6 +67,7 @@ struct Config {
   MemoryOverrides memory_nodes;
   int64_t reserved_memory = 0;  // Bytes, on each NUMA node.
   bool publish_node_allocatable_mapping = false;
+  AutoClaimsConfig auto_claims;
 
   // As written. PublishedLevels() and PublishesBudgets() fill in the defaults.
   std::set<allocator::Level> levels;

@@ -26,6 +26,12 @@ struct Paths {
   std::filesystem::path service_socket() const { return plugin_dir() / "dra.sock"; }
   std::filesystem::path report_socket() const { return plugin_dir() / "report.sock"; }
   std::filesystem::path cpu_manager_state() const { return kubelet_root / "cpu_manager_state"; }
+  std::filesystem::path pod_resources() const {
+    return plugin_dir() / "pod-resources/kubelet.sock";
+  }
+  std::filesystem::path kubelet_pod_resources() const {
+    return kubelet_root / "pod-resources/kubelet.sock";
+  }
   std::filesystem::path registration_socket() const {
     return kubelet_root / "plugins_registry/dra.cpu-reg.sock";
   }

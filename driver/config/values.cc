@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "driver/base/quantity.h"
 #include "driver/base/status.h"
+#include "driver/model/options.h"
 
 namespace dra_cpu::config {
 namespace {
@@ -43,6 +44,35 @@ bool IsNamespaceName(const std::string& name) {
     return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
   };
   return !name.empty() && name.size() <= 63 && std::ranges::all_of(name, allowed);
+}
+
+absl::Status ReadAutoClaimsKey(const std::string& key, const YAML::Node& value,
+                               AutoClaimsConfig& config) {
+  const std::vector<std::string> keys = {"enabled", "namespaces", "class", "cpuConfig"};
+  if (std::ranges::count(keys, key) == 0) {
+    return Invalid("unknown key; did you mean \"%s\"?", Nearest(key, keys));
+  }
+  if (IsEmpty(value)) return absl::OkStatus();
+  if (key == "enabled") {
+    ASSIGN_OR_RETURN(config.enabled, ReadBool(value));
+  } else if (key == "class") {
+    ASSIGN_OR_RETURN(config.device_class, ReadWord(value));
+  } else if (key == "namespaces") {
+    for (const YAML::Node& item : ItemsOf(value)) {
+      std::set<std::string> names = {"*"};
+      if (ReadWord(item).value_or("") != "*") {
+        ASSIGN_OR_RETURN(names, ReadNamespaces(item));
+      }
+      config.namespaces.merge(names);
+    }
+  } else {
+    if (!value.IsMap()) return Invalid("expected a mapping, such as {cores: whole}");
+    for (const auto& option : value) {
+      if (IsEmpty(option.second)) continue;
+      ASSIGN_OR_RETURN(config.cpu_config[option.first.Scalar()], ReadWord(option.second));
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -112,6 +142,22 @@ absl::StatusOr<std::set<std::string>> ReadNamespaces(const YAML::Node& value) {
     names.insert(name);
   }
   return names;
+}
+
+absl::StatusOr<AutoClaimsConfig> ReadAutoClaims(const YAML::Node& value) {
+  if (!value.IsMap())
+    return Invalid("expected a mapping, such as {enabled: true, namespaces: [db]}");
+  AutoClaimsConfig config;
+  for (const auto& entry : value) {
+    const std::string& key = entry.first.Scalar();
+    RETURN_IF_ERROR(Within(absl::StrFormat("%.80s", absl::CHexEscape(key)),
+                           ReadAutoClaimsKey(key, entry.second, config)));
+  }
+  model::ClaimOptions options;
+  RETURN_IF_ERROR(ApplyCpuConfig(config.cpu_config, options));
+  if (options.cpuset)
+    return Invalid("cpuConfig.cpuset cannot serve more than one claim; remove it");
+  return config;
 }
 
 absl::StatusOr<int64_t> ReadBytes(const YAML::Node& value) {

@@ -52,6 +52,9 @@ absl::StatusOr<CpuAmount> ReadCpuAmount(const YAML::Node& value);
 // A namespace's name, or a list of them.
 absl::StatusOr<std::set<std::string>> ReadNamespaces(const YAML::Node& value);
 
+// A mapping with any of enabled, namespaces, class and cpuConfig.
+absl::StatusOr<AutoClaimsConfig> ReadAutoClaims(const YAML::Node& value);
+
 // A quantity such as 2Gi.
 absl::StatusOr<int64_t> ReadBytes(const YAML::Node& value);
 

@@ -8,6 +8,8 @@
 
 #include "driver/base/status.h"
 #include "driver/enforce/off_limits.h"
+#include "driver/prepare/pinned_containers.h"
+#include "driver/runtime/cpu_manager.h"
 #include "driver/status/assess.h"
 
 namespace dra_cpu::daemon {
@@ -22,7 +24,7 @@ std::string KernelRelease() {
 }
 
 nri::EventHandler::Hooks HooksFor(enforce::LiveFiles& live_files, Worker& files,
-                                  publish::Metrics& metrics) {
+                                  publish::Metrics& metrics, prepare::AutoClaims* auto_claims) {
   live_files.spares().Restock(0).IgnoreError();  // The loop tries again, and reports it.
   const auto take_live_folder = [&](const plan::Split& split) {
     std::string folder = live_files.spares().Take(split);
@@ -32,17 +34,35 @@ nri::EventHandler::Hooks HooksFor(enforce::LiveFiles& live_files, Worker& files,
     });
     return folder;
   };
-  return {take_live_folder, std::bind_front(&publish::Metrics::NriHandled, &metrics)};
+  nri::EventHandler::Hooks hooks{
+      .take_live_folder = take_live_folder,
+      .answered = std::bind_front(&publish::Metrics::NriHandled, &metrics)};
+  if (auto_claims != nullptr) {
+    hooks.await_claim = std::bind_front(&prepare::AutoClaims::AwaitClaim, auto_claims);
+  }
+  return hooks;
+}
+
+// They are read before the first pass, which would move them to the pool.
+std::vector<model::Claim> ClaimsOfPinnedContainers(const Settings& settings) {
+  if (!settings.config.auto_claims.enabled) return {};
+  const auto containers = cri::Client(settings.paths.cri_socket, settings.pod_uid).InspectAll();
+  if (containers.ok()) return prepare::ClaimsOfPinned(*containers, settings.node_name);
+  spdlog::warn("containers that are pinned already may get other CPUs: {}",
+               Message(containers.status()));
+  return {};
 }
 
 }  // namespace
 
 PinningParts::PinningParts(const Settings& settings, const Dependencies& given,
-                           plan::Inputs& inputs, enforce::Loop& loop, Worker& files)
+                           plan::Inputs& inputs, enforce::Loop& loop, Worker& files,
+                           prepare::AutoClaims* auto_claims)
     : cgroups(settings.paths.host_root),
       live_files(given.disk, settings.paths, cgroups),
-      connections(settings.paths, settings.pod_uid, HooksFor(live_files, files, given.metrics),
-                  inputs, given.stall_guard, given.board, given.clock, given.watchdog),
+      connections(settings.paths, settings.pod_uid,
+                  HooksFor(live_files, files, given.metrics, auto_claims), inputs,
+                  given.stall_guard, given.board, given.clock, given.watchdog),
       cpusets(cgroups, connections.cri(), inputs, given.clock, [&loop] { loop.Wake(); }),
       pod_quotas(cgroups) {}
 
@@ -59,18 +79,22 @@ Daemon::Daemon(Settings settings, Dependencies given)
       tuning_({given_.disk, settings_.paths}, settings_.config.tuning),
       events_(settings_.node_name, given_.client, outbox_, given_.clock),
       statuses_(given_.client, outbox_, given_.board, given_.clock),
+      pod_statuses_(given_.client, outbox_, given_.clock),
       slices_(given_.client, writer_, given_.board, given_.clock, settings_.node_name,
               settings_.config.publish_node_allocatable_mapping),
       reserved_cpus_(given_.kubelet_config, writer_, given_.clock),
+      promises_(given_.client, settings_.node_name),
       rescheduler_(given_.client, writer_, outbox_, events_, given_.clock),
-      preparer_(settings_.node_name, settings_.paths.host_root,
-                {given_.client, given_.pods, writer_, reserved_cpus_, given_.feed, events_,
-                 given_.metrics, settings_.reschedule ? &rescheduler_ : nullptr, given_.clock}) {}
+      preparer_(
+          settings_.node_name, settings_.paths,
+          {given_.client, given_.pods, writer_, reserved_cpus_, promises_, given_.feed, events_,
+           given_.metrics, settings_.reschedule ? &rescheduler_ : nullptr, given_.clock}) {}
 
 // Containers are pinned until the last moment, since the next daemon is waiting for the lock.
 Daemon::~Daemon() {
   ledger_worker_.Stop();
   server_.reset();
+  if (auto_claims_) auto_claims_->Stop();
   outbox_.Stop();
   if (inputs_) writer_.Checkpoint().IgnoreError();  // The next start does the same.
   if (host_worker_) host_worker_->Stop();
@@ -89,12 +113,21 @@ absl::Status Daemon::Start(const Machine& machine, const migrate::Adoption& adop
   ledger_sync_.emplace(settings_.node_name, settings_.paths,
                        prepare::LedgerSync::Parts{writer_, *inputs_, given_.client, outbox_,
                                                   ledger_worker_, given_.board, given_.clock});
+  const auto is_automatic = [](const auto& entry) { return entry.second->automatic(); };
+  if (settings_.config.auto_claims.enabled ||
+      std::ranges::any_of(writer_.snapshot()->ledger, is_automatic)) {
+    auto_claims_.emplace(
+        settings_.node_name, settings_.paths,
+        prepare::AutoClaims::Parts{given_.client, given_.pods, writer_, *inputs_, reserved_cpus_,
+                                   promises_, given_.feed, events_, given_.board, given_.clock});
+  }
   StartLoop();
 
   // A reboot empties the CDI folder. If this fails, the loop tries again and reports it.
   writer_.ReconcileFiles().IgnoreError();
 
   const auto on_registered = [this] {
+    policy_unknown_ = true;
     reserved_cpus_.Invalidate();
     SyncWithKubelet({});
   };
@@ -108,8 +141,10 @@ absl::Status Daemon::Start(const Machine& machine, const migrate::Adoption& adop
 
 absl::Status Daemon::OpenLedger(const Machine& machine, const migrate::Adoption& adoption) {
   const bool pins = settings_.config.pinning == Pinning::kNri;
+  std::vector<model::Claim> adopted = ClaimsOfPinnedContainers(settings_);
+  adopted.insert(adopted.end(), adoption.claims.begin(), adoption.claims.end());
   RETURN_IF_ERROR(
-      writer_.Open(machine, adoption.claims,
+      writer_.Open(machine, adopted,
                    pins ? enforce::ProbeOffLimits(settings_.paths, machine.online) : CpuSet()));
   const std::shared_ptr<const ledger::Snapshot> snapshot = writer_.snapshot();
   spdlog::info("node {} has CPUs {}: grantable [{}], floor [{}], reserved [{}]; {} claims prepared",
@@ -131,7 +166,8 @@ void Daemon::StartLoop() {
                                             {Part::kTuning, &tuning_, &host}},
                              .on_pass = std::bind_front(&Daemon::OnPass, this)};
   if (settings_.config.pinning == Pinning::kNri) {
-    PinningParts& parts = pinning_.emplace(settings_, given_, *inputs_, loop_, files_worker_);
+    PinningParts& parts = pinning_.emplace(settings_, given_, *inputs_, loop_, files_worker_,
+                                           auto_claims_ ? &*auto_claims_ : nullptr);
     setup.cpusets = &parts.cpusets;
     setup.pod_quotas = &parts.pod_quotas;
     setup.background.push_back({Part::kLiveFiles, &parts.live_files, &files_worker_});
@@ -144,12 +180,20 @@ void Daemon::StartLoop() {
 // first ones already leave out the CPUs that the kubelet reserves.
 void Daemon::SyncWithKubelet(Duration delay) {
   ledger_worker_.Post("the kubelet", delay, [this] {
+    CheckKubeletPolicy();
     absl::Status status = reserved_cpus_.Refresh(std::chrono::minutes(1));
     slices_.Start();
     status.Update(server_->Listen());
     if (given_.board.Set(Part::kKubeletSync, {status})) spdlog::error("{}", Message(status));
     return given_.clock.Now() + prepare::LedgerSync::kPeriod;
   });
+}
+
+void Daemon::CheckKubeletPolicy() {
+  if (!pinning_ || !policy_unknown_.exchange(false)) return;
+  const absl::Status policy = runtime::CheckCpuManagerPolicy(settings_.paths);
+  if (!policy.ok()) policy_unknown_ = true;
+  if (absl::IsFailedPrecondition(policy)) given_.on_static_policy();
 }
 
 void Daemon::OnChange(const ledger::Change& change) {
@@ -168,6 +212,9 @@ void Daemon::OnPass(const enforce::Observation& seen) {
   given_.feed.Set(status);
   events_.Show(*status);
   statuses_.Show(status);
+  if (!auto_claims_) return;
+  auto_claims_->Follow(seen.plan);
+  pod_statuses_.Show(status);
 }
 
 publish::Report Daemon::Describe() {

@@ -8,10 +8,12 @@
 #include "driver/enforce/live_files.h"
 #include "driver/enforce/loop.h"
 #include "driver/migrate/adoption.h"
+#include "driver/prepare/auto_claims.h"
 #include "driver/prepare/ledger_sync.h"
 #include "driver/prepare/preparer.h"
 #include "driver/prepare/server.h"
 #include "driver/publish/claim_statuses.h"
+#include "driver/publish/pod_statuses.h"
 #include "driver/publish/report.h"
 #include "driver/publish/slices/publisher.h"
 #include "driver/runtime/connections.h"
@@ -39,12 +41,13 @@ struct Dependencies {
   const Clock& clock;
   Watchdog& watchdog;
   prepare::ReservedCpus::Fetch kubelet_config;
+  std::function<void()> on_static_policy;  // The kubelet has begun to pin containers itself.
 };
 
 // All that `pinning: off` leaves out. The loop and `files` must stop before it goes.
 struct PinningParts {
   PinningParts(const Settings& settings, const Dependencies& given, plan::Inputs& inputs,
-               enforce::Loop& loop, Worker& files);
+               enforce::Loop& loop, Worker& files, prepare::AutoClaims* auto_claims = nullptr);
 
   const enforce::Cgroups cgroups;
   enforce::LiveFiles live_files;
@@ -74,11 +77,13 @@ class Daemon {
   absl::Status OpenLedger(const Machine& machine, const migrate::Adoption& adoption);
   void StartLoop();
   void SyncWithKubelet(Duration delay);
+  void CheckKubeletPolicy();
   void OnChange(const ledger::Change& change);
   void OnPass(const enforce::Observation& seen);
 
   const Settings settings_;
   const Dependencies given_;
+  std::atomic<bool> policy_unknown_ = false;  // The kubelet has started again since it was checked.
 
   api::Outbox outbox_;
   Worker ledger_worker_;
@@ -88,15 +93,18 @@ class Daemon {
   ledger::Writer writer_;
   enforce::Loop loop_;
   std::optional<plan::Inputs> inputs_;
-  std::optional<PinningParts> pinning_;
   enforce::ClaimFiles claim_files_;
   host::Tuning tuning_;
   publish::Events events_;
   publish::ClaimStatuses statuses_;
+  publish::PodStatuses pod_statuses_;
   slices::Publisher slices_;
   prepare::ReservedCpus reserved_cpus_;
+  prepare::Promises promises_;
   prepare::Rescheduler rescheduler_;
   prepare::Preparer preparer_;
+  std::optional<prepare::AutoClaims> auto_claims_;  // While they are on, or the ledger has any.
+  std::optional<PinningParts> pinning_;
   std::optional<prepare::LedgerSync> ledger_sync_;
   std::optional<prepare::Server> server_;
 };

@@ -8,6 +8,7 @@
 #include "driver/api/pod_reader.h"
 #include "driver/api/pod_watch.h"
 #include "driver/base/status.h"
+#include "driver/runtime/cpu_manager.h"
 
 namespace dra_cpu::daemon {
 namespace {
@@ -32,7 +33,10 @@ absl::StatusOr<enforce::Release> ReleaseEverything(const Settings& settings) {
   ASSIGN_OR_RETURN(const Machine machine, ReadMachine(settings.paths.host_root));
   Disk disk;
   const absl::Status untuned = host::UndoTuning({disk, settings.paths}, machine);
-  if (settings.config.pinning == Pinning::kOff) return enforce::Release{.error = untuned};
+  if (settings.config.pinning == Pinning::kOff ||
+      absl::IsFailedPrecondition(runtime::CheckCpuManagerPolicy(settings.paths))) {
+    return enforce::Release{.error = untuned};  // The containers' cpusets are not ours.
+  }
 
   const absl::StatusOr<model::Pods> pods = ListPods(settings.node_name);
   ASSIGN_OR_RETURN(enforce::Release release,

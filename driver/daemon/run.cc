@@ -11,6 +11,7 @@
 #include "driver/daemon/release.h"
 #include "driver/daemon/standby.h"
 #include "driver/ledger/daemon_lock.h"
+#include "driver/publish/pod_resources.h"
 #include "driver/publish/probes.h"
 #include "driver/publish/slices/pool.h"
 #include "driver/runtime/cpu_manager.h"
@@ -20,11 +21,41 @@ namespace {
 
 using namespace std::chrono_literals;
 
-absl::Status CheckKubelet(const Settings& settings) {
-  absl::Status status = runtime::CheckCpuManagerPolicy(settings.paths.cpu_manager_state());
-  if (absl::IsFailedPrecondition(status) && settings.config.pinning == Pinning::kNri) return status;
-  if (!status.ok()) spdlog::warn("checking the kubelet's CPU manager: {}", Message(status));
-  return absl::OkStatus();
+// Touches no container for as long as the kubelet pins them itself. Once that is known, only a
+// clear sign ends it.
+absl::Status StandByKubelet(const Settings& settings, const Dependencies& given, bool known_static,
+                            publish::Probes& probes, const std::stop_token& stop) {
+  const absl::Status policy = runtime::CheckCpuManagerPolicy(settings.paths);
+  if (policy.ok()) return absl::OkStatus();
+  if (settings.config.pinning == Pinning::kOff ||
+      !(known_static || absl::IsFailedPrecondition(policy))) {
+    spdlog::warn("checking the kubelet's CPU manager: {}", Message(policy));
+    return absl::OkStatus();
+  }
+  spdlog::info("standing by: {}", Message(policy));
+  if (const absl::Status handed = HandOverToKubelet(settings, given.disk, *given.pods.Await(stop));
+      !handed.ok()) {
+    spdlog::error("handing over to the kubelet: {}", Message(handed));
+  }
+  given.feed.Set(std::make_shared<const status::NodeStatus>());
+  probes.SetStandingBy();
+  while (given.clock.Sleep(1s, stop)) {
+    if (!runtime::CheckCpuManagerPolicy(settings.paths).ok()) continue;
+    spdlog::info("the kubelet no longer pins containers; taking over");
+    given.feed.Reset();
+    return absl::OkStatus();
+  }
+  return absl::CancelledError();
+}
+
+// Pods are pinned without it, so a failure is no reason to stop.
+std::unique_ptr<publish::PodResourcesServer> ServePodResources(const Settings& settings,
+                                                               const status::Feed& feed) {
+  if (settings.config.pinning == Pinning::kOff) return nullptr;
+  auto server = publish::PodResourcesServer::Start(settings.paths, feed);
+  if (server.ok()) return *std::move(server);
+  spdlog::error("cannot serve PodResources: {}", Message(server.status()));
+  return nullptr;
 }
 
 // Logs why the daemon is not serving yet, once for each reason, and shows it on /readyz.
@@ -78,10 +109,14 @@ absl::StatusOr<migrate::Adoption> AwaitAdoption(const Settings& settings, const 
   return absl::CancelledError();
 }
 
-absl::Status Serve(const Settings& settings, const Dependencies& given, publish::Probes& probes,
-                   const std::stop_token& stop) {
+absl::Status Serve(const Settings& settings, const Dependencies& given, bool known_static,
+                   publish::Probes& probes, const std::stop_token& stop) {
   const Paths& paths = settings.paths;
   ASSIGN_OR_RETURN(const UniqueFd lock, AwaitLock(settings, given, probes, stop));
+  const auto pod_resources = ServePodResources(settings, given.feed);
+  given.stall_guard.Pause();
+  RETURN_IF_ERROR(StandByKubelet(settings, given, known_static, probes, stop));
+  if (settings.config.pinning == Pinning::kOff) RETURN_IF_ERROR(EndAutoClaims(given.disk, paths));
   ASSIGN_OR_RETURN(const Machine machine,
                    ReadMachine(paths.host_root, settings.config.memory_nodes));
   ASSIGN_OR_RETURN(const migrate::Adoption adoption,
@@ -124,12 +159,9 @@ absl::Status ReleaseAndIdle(const RunOptions& options, const std::stop_token& st
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
-  if (options.release) return ReleaseAndIdle(options, stop);
-  RETURN_IF_ERROR(slices::CheckNodeName(options.settings.node_name));
-  RETURN_IF_ERROR(CheckKubelet(options.settings));
+// Ends at a stop of `run`, which it requests itself if the kubelet goes back to its static policy.
+absl::Status RunOnce(const RunOptions& options, bool known_static, std::stop_source run) {
+  const std::stop_token stop = run.get_token();
   publish::Metrics metrics;
   ASSIGN_OR_RETURN(
       const api::Connection connection,
@@ -149,10 +181,24 @@ absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
   const absl::Status status =
       Serve(options.settings,
             {*connection.client, pods, stall_guard, board, feed, metrics, disk, kSystemClock,
-             watchdog, [&] { return runtime::FetchKubeletConfig(options.settings.node_name); }},
-            probes, stop);
+             watchdog, [&] { return runtime::FetchKubeletConfig(options.settings.node_name); },
+             [&] { run.request_stop(); }},
+            known_static, probes, stop);
   connection.client->Shutdown();  // Before the watches wait for their calls.
   return absl::IsCancelled(status) ? absl::OkStatus() : status;
+}
+
+}  // namespace
+
+absl::Status Run(const RunOptions& options, const std::stop_token& stop) {
+  if (options.release) return ReleaseAndIdle(options, stop);
+  RETURN_IF_ERROR(slices::CheckNodeName(options.settings.node_name));
+  for (bool known_static = false;; known_static = true) {
+    std::stop_source run;
+    const std::stop_callback pass_on(stop, [&] { run.request_stop(); });
+    RETURN_IF_ERROR(RunOnce(options, known_static, run));
+    if (stop.stop_requested()) return absl::OkStatus();
+  }
 }
 
 }  // namespace dra_cpu::daemon

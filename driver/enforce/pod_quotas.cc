@@ -25,7 +25,8 @@ model::Finding Throttling(const plan::ContainerPlan& plan, int64_t limit_millis)
           absl::StrFormat("the CPU limit of container %s is lifted, but its pod's limit of %dm is "
                           "not, and can throttle its %d exclusive CPUs",
                           plan.container.name, limit_millis, plan.wanted.split.exclusive.size()),
-          "remove the container's CPU limit"};
+          plan.pod && plan.pod->has_own_resources ? "remove the pod's CPU limit"
+                                                  : "remove the container's CPU limit"};
 }
 
 model::Finding NotSet(const model::ObjectRef& pod, bool lifting, const absl::Status& error) {
@@ -47,7 +48,13 @@ model::Findings PodQuotas::Reconcile(const Observation& seen, Trigger trigger) {
     const Limit limit = std::ranges::any_of(pod.containers, has_fault) ? Limit::kKept : pod.limit;
     const auto last = before.find(any.pod.uid);
     const bool is_same = last != before.end() && last->second.limit == limit;
-    const absl::StatusOr<int64_t> quota = is_same && trigger != Trigger::kTimer
+    const std::shared_ptr<const model::Pod>& spec =
+        seen.plan->containers[pod.containers.front()].pod;
+    uint64_t revisions = 0;
+    for (const size_t i : pod.containers) revisions += seen.plan->containers[i].container.revision;
+    const bool untouched =
+        is_same && last->second.pod == spec && last->second.revisions == revisions;
+    const absl::StatusOr<int64_t> quota = untouched && trigger != Trigger::kTimer
                                               ? last->second.quota_micros
                                               : Apply(any, limit, pod.quota_micros);
     if (!quota.ok()) {
@@ -57,7 +64,7 @@ model::Findings PodQuotas::Reconcile(const Observation& seen, Trigger trigger) {
     }
     const bool settled = limit != Limit::kUnknown ||
                          (is_same && (last->second.settled || trigger == Trigger::kTimer));
-    applied_[any.pod.uid] = {limit, *quota, settled};
+    applied_[any.pod.uid] = {limit, *quota, settled, spec, revisions};
 
     const int64_t limit_millis = plan::MillisOfQuota(*quota, any.quota_period_micros);
     if (!settled || !CanThrottle(pod, limit_millis)) continue;

@@ -28,8 +28,11 @@ class PodQuotas {
   struct Applied {
     Limit limit = Limit::kKept;
     int64_t quota_micros = 0;
-    bool settled =
-        false;  // A pod is often unknown at first, and then its limit is lifted after all.
+    // A pod is often unknown at first, and then its limit is lifted after all.
+    bool settled = false;
+    // The kubelet sets the quota again at a resize, which changes one of these.
+    std::shared_ptr<const model::Pod> pod;
+    uint64_t revisions = 0;
   };
 
   absl::StatusOr<int64_t> Apply(const plan::Container& any, Limit limit, int64_t quota) const;

@@ -30,7 +30,7 @@ class Releaser {
   }
 
   absl::StatusOr<Release> Run() {
-    if (absl::StatusOr<std::vector<Container>> containers = InspectAll(); containers.ok()) {
+    if (absl::StatusOr<std::vector<Container>> containers = cri_.InspectAll(); containers.ok()) {
       Learn(*std::move(containers));
     } else if (cri_.reachable().ok()) {
       return Within("cannot list the containers", containers.status());
@@ -55,18 +55,25 @@ class Releaser {
     return release;
   }
 
- private:
-  absl::StatusOr<std::vector<Container>> InspectAll() {
-    ASSIGN_OR_RETURN(std::vector<Container> listed, cri_.List({}));
-    std::vector<Container> containers;
-    for (Container& container : listed) {
-      absl::StatusOr<Container> inspected = cri_.Inspect(std::move(container), {});
-      if (absl::IsNotFound(inspected.status())) continue;
-      ASSIGN_OR_RETURN(containers.emplace_back(), std::move(inspected));
+  absl::Status RestoreLimits() {
+    ASSIGN_OR_RETURN(std::vector<Container> containers, cri_.InspectAll());
+    const std::shared_ptr<const model::Pods> pods = inputs_.Plan().known_pods;
+    std::erase_if(containers, [&](const Container& container) {
+      const auto pod = pods->find(container.pod.uid);
+      return pod == pods->end() || (pod->second->guaranteed && !pod->second->has_own_resources);
+    });
+    inputs_.Synchronize(std::move(containers));
+    const plan::NodePlan idle = inputs_.Plan();
+    absl::Status status = PodQuotas(cgroups_).Undo(idle);
+    for (const plan::ContainerPlan& plan : idle.containers) {
+      const int64_t quota = plan.wanted.resources.quota_micros;
+      if (quota == 0 || !plan.takes_updates()) continue;
+      status.Update(cri_.Update({plan.container.id, {.quota_micros = quota}}, {}));
     }
-    return containers;
+    return status;
   }
 
+ private:
   absl::Status UpdateThroughNri() {
     constexpr int kMaxRounds = 3;
     int round = 0;
@@ -133,6 +140,15 @@ absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine, model::
                   std::make_shared<const ledger::Snapshot>(ledger::Snapshot{std::move(layout)}),
                   std::move(pods), std::move(own_pod_uid))
       .Run();
+}
+
+absl::Status RestoreLimits(const Paths& paths, Machine machine, model::Pods pods,
+                           std::string own_pod_uid) {
+  ASSIGN_OR_RETURN(auto layout, ledger::MakeLayout(std::move(machine), {}));
+  return Releaser(paths,
+                  std::make_shared<const ledger::Snapshot>(ledger::Snapshot{std::move(layout)}),
+                  std::move(pods), std::move(own_pod_uid))
+      .RestoreLimits();
 }
 
 }  // namespace dra_cpu::enforce

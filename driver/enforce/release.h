@@ -40,4 +40,9 @@ struct Release {
 absl::StatusOr<Release> ReleaseNode(const Paths& paths, Machine machine, model::Pods pods = {},
                                     std::string own_pod_uid = "");
 
+// For a node that goes back to the kubelet's static policy. Puts back the CPU limits of the pods
+// that it does not pin, and leaves every cpuset alone.
+absl::Status RestoreLimits(const Paths& paths, Machine machine, model::Pods pods,
+                           std::string own_pod_uid);
+
 }  // namespace dra_cpu::enforce

@@ -98,6 +98,7 @@ std::string CdiDeviceId(const model::Claim& claim, const model::Grant& grant) {
 
 std::vector<cdi::Mount> MountsOf(const Paths& paths, const model::Claim& claim,
                                  const model::Grant& grant) {
+  if (claim.automatic()) return {{paths.launcher(), kLauncherInContainer}};
   return {{paths.launcher(), kLauncherInContainer},
           {MetadataPath(paths, claim, grant), MetadataPathInContainer(claim, grant)}};
 }

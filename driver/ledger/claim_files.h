@@ -29,7 +29,7 @@ inline constexpr char kAdoptedMetadataSpecPrefix[] = "dra.cpu_metadata_";
 // The same for the life of the claim, whatever moves.
 std::string CdiDeviceId(const model::Claim& claim, const model::Grant& grant);
 
-// The launcher, and the metadata file of the grant's request.
+// The launcher and, for a ResourceClaim, the metadata file of the grant's request.
 std::vector<cdi::Mount> MountsOf(const Paths& paths, const model::Claim& claim,
                                  const model::Grant& grant);
 

@@ -100,12 +100,13 @@ std::optional<model::Finding> FindMisalignment(const Layout& layout, const model
   const bool moved = claim.generation > 1;
   return About(
       claim, Reason::kNotAligned, Severity::kAdvice,
-      absl::StrFormat("%s %s, though its other devices are next to CPUs %s",
+      absl::StrFormat("%s %s, though its devices or memory are next to CPUs %s",
                       moved ? "was moved and now has" : "got", absl::StrJoin(misaligned, " and "),
                       near.ToString()),
-      absl::StrFormat(
-          "%sto insist, add a matchAttribute constraint on resource.kubernetes.io/numaNode",
-          moved ? "to stay in place, set `movable: false`; " : ""));
+      absl::StrFormat("%sto insist, %s", moved ? "to stay in place, set `movable: false`; " : "",
+                      claim.automatic()
+                          ? "give the pod a claim of its own, with a constraint"
+                          : "add a matchAttribute constraint on resource.kubernetes.io/numaNode"));
 }
 
 std::optional<model::Finding> FindUnevenSpread(const Layout& layout, const model::Claim& claim) {

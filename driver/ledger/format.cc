@@ -61,6 +61,7 @@ Json EntryOf(const model::Claim& claim) {
   entry["name"] = claim.ref.name;
   entry["podClaimName"] = claim.pod_claim_name;
   entry["adopted"] = claim.adopted;
+  if (claim.automatic()) entry["container"] = claim.container;
   if (claim.mounts_left_to_nri) entry["mountsLeftToNRI"] = true;
   entry["generation"] = claim.generation;
   entry["pods"] = Json::array();
@@ -122,6 +123,8 @@ absl::StatusOr<model::Claim> ClaimFrom(const Json& entry) {
     ASSIGN_OR_RETURN(model::Grant grant, GrantFrom(stored));
     if (!grant.holding.cpus.empty()) claim.grants.push_back(std::move(grant));
   }
+  if (claim.pods.size() == 1 && claim.grants.size() == 1)
+    claim.container = TextAt(entry, "container");
   RETURN_IF_ERROR(model::CheckNames(claim));
   if (!IsUnderstood(entry, claim)) claim.newer_entry = Dump(entry);
   return claim;

@@ -104,6 +104,7 @@ absl::Status Store::Commit(const model::Ledger& ledger, const std::function<bool
 absl::Status Store::Sync() const { return AsDiskFault(disk_.Sync(paths_.ledger())); }
 
 absl::Status Store::WriteFiles(const Machine& machine, const model::Claim& claim) {
+  if (claim.automatic()) return absl::OkStatus();     // NRI alone delivers it.
   if (claim.grants.empty()) return absl::OkStatus();  // A newer release's, with no CPUs.
   if (claim.adopted) RETURN_IF_ERROR(RestoreAdoptedMetadata(machine, claim));
   // Containers have these bind-mounted, and would not see a rename.

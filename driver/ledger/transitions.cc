@@ -97,39 +97,6 @@ absl::Status CheckCovered(const model::Ledger& ledger, const Allocation& allocat
       *allocation.cover_millis, claimed, claimed);
 }
 
-// Places the promised requests on a copy, the narrowest first, and then the allocation in the free
-// CPUs that they leave. If it does not fit there, the promises count for nothing.
-absl::StatusOr<allocator::Plan> PlaceBesidePromised(const Snapshot& now,
-                                                    const Allocation& allocation) {
-  const allocator::Allocator& allocator = now.layout->allocator;
-  std::vector<allocator::Request> promised;
-  for (const auto& [uid, requests] : allocation.promised) {
-    if (now.ledger.contains(uid)) continue;
-    std::ranges::copy_if(requests, std::back_inserter(promised), [](const auto& request) {
-      return request.exact || request.group.level != allocator::Level::kMachine;
-    });
-  }
-  std::ranges::stable_sort(promised, std::greater(), [](const allocator::Request& request) {
-    return std::pair(request.exact.has_value(), request.group.level);
-  });
-  if (!promised.empty()) {
-    std::vector<allocator::Holding> holdings = Holdings(now);
-    for (const allocator::Request& request : promised) {
-      const absl::StatusOr<allocator::Plan> plan = allocator.Place(holdings, {&request, 1});
-      if (!plan.ok()) continue;
-      for (const allocator::Move& move : plan->moves) holdings[move.holding].cpus = move.cpus;
-      holdings.push_back({.group = request.group, .cpus = plan->grants[0], .movable = false});
-    }
-    absl::StatusOr<allocator::Plan> plan = allocator.Place(holdings, allocation.requests);
-    // The copy's moves are not made, and they can free more CPUs than the promises take.
-    const CpuSet held = model::HeldCpus(now.ledger);
-    const auto is_held = [&](const CpuSet& cpus) { return cpus.Intersects(held); };
-    if (plan.ok() && plan->moves.empty() && std::ranges::none_of(plan->grants, is_held))
-      return plan;
-  }
-  return allocator.Place(Holdings(now), allocation.requests);
-}
-
 std::string RandomToken() {
   std::array<char, 16> bytes{};
   // This cannot fail on any kernel that runs Kubernetes, and a guessable token must never be used.
@@ -162,6 +129,38 @@ bool IsPreparedAs(const model::Claim& prepared, const Allocation& allocation) {
   return true;
 }
 
+// The promised requests are placed on a copy, the narrowest first.
+absl::StatusOr<allocator::Plan> PlaceBesidePromised(const Snapshot& now,
+                                                    const Allocation& allocation) {
+  const allocator::Allocator& allocator = now.layout->allocator;
+  std::vector<allocator::Request> promised;
+  for (const auto& [uid, requests] : allocation.promised) {
+    if (now.ledger.contains(uid)) continue;
+    std::ranges::copy_if(requests, std::back_inserter(promised), [](const auto& request) {
+      return request.exact || request.group.level != allocator::Level::kMachine;
+    });
+  }
+  std::ranges::stable_sort(promised, std::greater(), [](const allocator::Request& request) {
+    return std::pair(request.exact.has_value(), request.group.level);
+  });
+  if (!promised.empty()) {
+    std::vector<allocator::Holding> holdings = Holdings(now);
+    for (const allocator::Request& request : promised) {
+      const absl::StatusOr<allocator::Plan> plan = allocator.Place(holdings, {&request, 1});
+      if (!plan.ok()) continue;
+      for (const allocator::Move& move : plan->moves) holdings[move.holding].cpus = move.cpus;
+      holdings.push_back({.group = request.group, .cpus = plan->grants[0], .movable = false});
+    }
+    absl::StatusOr<allocator::Plan> plan = allocator.Place(holdings, allocation.requests);
+    // The copy's moves are not made, and they can free more CPUs than the promises take.
+    const CpuSet held = model::HeldCpus(now.ledger);
+    const auto is_held = [&](const CpuSet& cpus) { return cpus.Intersects(held); };
+    if (plan.ok() && plan->moves.empty() && std::ranges::none_of(plan->grants, is_held))
+      return plan;
+  }
+  return allocator.Place(Holdings(now), allocation.requests);
+}
+
 absl::StatusOr<Transition> PlanGrant(const Snapshot& now, const Allocation& allocation) {
   model::Claim claim = allocation.claim;
   Transition transition{.next = now, .cause = "to make room for another claim"};
@@ -171,6 +170,13 @@ absl::StatusOr<Transition> PlanGrant(const Snapshot& now, const Allocation& allo
 
   RETURN_IF_ERROR(CheckCovered(next.ledger, allocation));
   absl::StatusOr<allocator::Plan> plan = PlaceBesidePromised(next, allocation);
+  model::Ledger giving_way;
+  if (absl::IsResourceExhausted(plan.status()) && !claim.tentative) {
+    std::ranges::copy_if(next.ledger, std::inserter(giving_way, giving_way.end()),
+                         [](const auto& entry) { return entry.second->tentative; });
+    for (const auto& [uid, other] : giving_way) next.ledger.erase(uid);
+    if (!giving_way.empty()) plan = PlaceBesidePromised(next, allocation);
+  }
   if (absl::IsResourceExhausted(plan.status())) {
     return absl::ResourceExhaustedError(absl::StrFormat(
         "%s (%s)", plan.status().message(), DescribeHolders(next, allocation.requests)));
@@ -187,6 +193,14 @@ absl::StatusOr<Transition> PlanGrant(const Snapshot& now, const Allocation& allo
   RETURN_IF_ERROR(CheckMemoryFits(next.layout->machine, next.layout->config, next.ledger, claim));
   IssueTokens(claim);
   next.ledger[allocation.claim.ref.uid] = std::make_shared<const model::Claim>(std::move(claim));
+  const CpuSet taken = giving_way.empty() ? CpuSet() : model::HeldCpus(next.ledger);
+  for (const auto& [uid, other] : giving_way) {
+    if (other->cpus().Intersects(taken)) {
+      next.stranded.erase(uid);
+    } else {
+      next.ledger[uid] = other;
+    }
+  }
   return transition;
 }
 

@@ -41,7 +41,13 @@ struct Transition {
 // Whether `prepared` is what became of `allocation`, and not of an earlier one of the same claim.
 bool IsPreparedAs(const model::Claim& prepared, const Allocation& allocation);
 
-// Gives the allocation its CPUs, in place of any that its claim held before.
+// Places an allocation in the CPUs that its promised requests leave. If it does not fit there, the
+// promises count for nothing.
+absl::StatusOr<allocator::Plan> PlaceBesidePromised(const Snapshot& now,
+                                                    const Allocation& allocation);
+
+// Gives the allocation its CPUs, in place of any that its claim held before. Tentative claims that
+// are in its way end, unless it is one itself.
 // A refusal for lack of room (ResourceExhausted) says who holds the CPUs.
 absl::StatusOr<Transition> PlanGrant(const Snapshot& now, const Allocation& allocation);
 

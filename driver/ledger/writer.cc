@@ -18,7 +18,10 @@ std::vector<const model::Claim*> Change::NewGrants() const {
   std::vector<const model::Claim*> granted;
   if (before.layout == nullptr) return granted;  // The ledger has only been opened.
   for (const auto& [uid, claim] : after->ledger) {
-    if (!before.ledger.contains(uid)) granted.push_back(claim.get());
+    const auto had = before.ledger.find(uid);
+    if (!claim->tentative && (had == before.ledger.end() || had->second->tentative)) {
+      granted.push_back(claim.get());
+    }
   }
   return granted;
 }
@@ -51,11 +54,20 @@ absl::Status Writer::Open(const Machine& machine, const std::vector<model::Claim
   ASSIGN_OR_RETURN(const model::Ledger stored, store_.Load());
   Snapshot loaded{.ledger = stored};
   for (const model::Claim& claim : adopted) {
+    if (claim.automatic()) continue;
     loaded.ledger.try_emplace(claim.ref.uid, std::make_shared<const model::Claim>(claim));
   }
+  const model::Ledger written = loaded.ledger;
+  ASSIGN_OR_RETURN(const auto bare, MakeLayout(machine_, config_, {}, off_limits_));
+  for (const model::Claim& claim : adopted) {
+    if (claim.automatic()) AdoptPinned(*bare, claim, loaded.ledger);
+  }
   ASSIGN_OR_RETURN(Transition transition, FitToMachine(loaded, machine_, config_, off_limits_));
+  unstored_ = loaded.ledger != written;
   // An ordinary restart writes nothing, so a full disk does not keep containers from being pinned.
-  if (transition.next.ledger != stored) RETURN_IF_ERROR(store_.Commit(transition.next.ledger));
+  if (written != stored || !transition.moved.empty()) {
+    RETURN_IF_ERROR(store_.Commit(transition.next.ledger));
+  }
   SwapIn(std::move(transition));
   return absl::OkStatus();
 }
@@ -123,6 +135,29 @@ absl::StatusOr<CpuSet> Writer::Unprepare(std::string_view uid, const model::Clai
   return claim.cpus();
 }
 
+Refusals Writer::Assign(PodAllocation wanted, const std::function<bool()>& has_started) {
+  const Turn turn(*this);
+  if (has_started && has_started()) {
+    std::erase_if(wanted.fresh, [&](const Allocation& fresh) {
+      return snapshot()->ledger.contains(fresh.claim.ref.uid);
+    });
+  }
+  Refusals refusals;
+  Transition transition = PlanAutoClaims(*snapshot(), wanted, refusals);
+  if (transition.next.ledger == snapshot()->ledger) return refusals;
+  files_stale_ = files_stale_ || !transition.moved.empty();
+  needs_refit_ |= !transition.next.stranded.empty();  // There may be room.
+  unstored_ = true;
+  SwapIn(std::move(transition));
+  return refusals;
+}
+
+void Writer::StoreAssigned() {
+  if (!unstored_) return;
+  const Turn turn(*this);
+  StoreWhatIsPending().IgnoreError();  // Checkpoint() tries again, and reports it.
+}
+
 absl::Status Writer::LeaveMountsToNri(const model::Claim& claim) {
   const Turn turn(*this);
   Transition transition{.next = *snapshot()};
@@ -183,9 +218,10 @@ absl::Status Writer::ReconcileFiles() {
 
 absl::Status Writer::StoreWhatIsPending() {
   absl::Status status;
-  if (store_.WasDisturbed()) {
+  if (const bool disturbed = store_.WasDisturbed(); disturbed || unstored_) {
     status = store_.Commit(snapshot()->ledger);
-    if (status.ok()) {
+    if (status.ok()) unstored_ = false;
+    if (status.ok() && disturbed) {
       spdlog::warn("restored the ledger, which something else had removed or changed");
     }
     needs_sync_ = true;

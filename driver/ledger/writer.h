@@ -12,6 +12,7 @@
 #include "driver/base/latest.h"
 #include "driver/base/mutex.h"
 #include "driver/base/watchdog.h"
+#include "driver/ledger/automatic.h"
 #include "driver/ledger/layout.h"
 #include "driver/ledger/store.h"
 #include "driver/ledger/transitions.h"
@@ -25,7 +26,7 @@ struct Change {
   const std::vector<Moved>& moved;
   std::string_view cause;  // Of the moves.
 
-  // The claims that it has granted their CPUs.
+  // The claims that it has granted their CPUs for good.
   std::vector<const model::Claim*> NewGrants() const;
 };
 
@@ -59,6 +60,12 @@ class Writer {
   // Frees a claim's CPUs and returns them; an unknown claim has none. With `only_if`, nothing
   // happens unless the ledger still holds that very record.
   absl::StatusOr<CpuSet> Unprepare(std::string_view uid, const model::Claim* only_if = nullptr);
+
+  // Gives a pod its automatic claims. They count at once, and are stored by StoreAssigned() or
+  // Checkpoint(): a container that a crash leaves without its entry is adopted again.
+  // It asks `has_started` at the last moment; if so, a tentative claim is not placed anew.
+  Refusals Assign(PodAllocation wanted, const std::function<bool()>& has_started = nullptr);
+  void StoreAssigned();
 
   // Hands a claim's mounts from its CDI spec to NRI. The spec changes at the next
   // ReconcileFiles(). Nothing happens unless the ledger still holds that very record.
@@ -103,6 +110,7 @@ class Writer {
   Watchdog& watchdog_;
   const Listener listener_;
   std::atomic<bool> files_stale_ = true;
+  std::atomic<bool> unstored_ = false;  // The snapshot has automatic claims that the file lacks.
 
   Mutex change_mutex_;  // Held through a whole change.
   Store store_ ABSL_GUARDED_BY(change_mutex_);

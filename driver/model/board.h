@@ -28,6 +28,7 @@ enum class Part {
   kLiveFiles,
   kTuning,
   kClaimStatuses,
+  kAutoClaims,
 };
 
 // How one part's last piece of work went.

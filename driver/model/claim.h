@@ -58,6 +58,13 @@ struct Claim {
   std::vector<ObjectRef> pods;  // Those it was reserved for when it was prepared.
   std::vector<Grant> grants;
 
+  // Set for an automatic claim, which is no ResourceClaim: it has one pod and one grant, and
+  // belongs to the container of this name.
+  std::string container;
+
+  // An automatic claim whose pod has no container yet, so that it can give way. Not stored.
+  bool tentative = false;
+
   // Taken over from dra-driver-cpu. Its older containers have no token: they hold it if they have
   // the claim's variable and their pod is one of `pods`.
   bool adopted = false;
@@ -71,6 +78,8 @@ struct Claim {
   // The stored entry, if it has fields or values that only a newer release knows. Such a claim is
   // never moved, since its constraints are unknown, and is stored again exactly as it came.
   std::string newer_entry;
+
+  bool automatic() const { return !container.empty(); }
 
   CpuSet cpus() const {
     CpuSet all;

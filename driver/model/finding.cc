@@ -14,6 +14,7 @@ std::string_view NameOf(Reason reason) {
       {kLimitThrottles, "CPULimitThrottles"},
       {kRequestBelowClaim, "CPURequestBelowClaim"},
       {kRefused, "CPUsRefused"},
+      {kPinnedLate, "CPUsPinnedLate"},
       {kDoubleBooked, "CPUsDoubleBooked"},
       {kCapacityNotSet, "CPUCapacityNotSet"},
       {kParametersIgnored, "CPUParametersIgnored"},
@@ -27,7 +28,7 @@ std::string_view NameOf(Reason reason) {
 void AddForEachUser(Finding finding, const Claim& claim, const Pods& pods, Findings& findings) {
   std::vector<ObjectRef> users = claim.pods;
   for (const auto& [uid, pod] : pods) {
-    if (!pod->finished && pod->Names(claim) &&
+    if (!claim.automatic() && !pod->finished && pod->Names(claim) &&
         std::ranges::count(users, uid, &ObjectRef::uid) == 0) {
       users.push_back(pod->ref);
     }

@@ -12,6 +12,7 @@ namespace dra_cpu::model {
 enum class Reason {
   // The node's status has these for as long as they last.
   kNotPinned,
+  kPinnedLate,
   kNotExclusive,
   kUnavailable,
   kMemoryUnavailable,

@@ -86,6 +86,16 @@ Option OneOf(T Owner::* field, Option option, std::vector<T> values = {}) {
   return option;
 }
 
+absl::Status ApplyKey(const std::string& key, const Json& value, ClaimOptions& to) {
+  std::vector<std::string> keys;
+  for (const Option& option : AllOptions()) {
+    if (option.key == key) return IsBlank(value) ? absl::OkStatus() : option.read(value, to);
+    keys.push_back(option.key);
+  }
+  return Invalid("unknown parameter; the known ones are %s and %s",
+                 absl::StrJoin(keys.begin(), keys.end() - 1, ", "), keys.back());
+}
+
 }  // namespace
 
 const std::vector<Option>& AllOptions() {
@@ -145,6 +155,23 @@ std::string FixedBy(const ClaimOptions& options) {
     return option.words.empty() ? option.key : option.key + ": " + Spelling(value);
   }
   return "";
+}
+
+absl::Status ApplyCpuConfig(const Json& config, ClaimOptions& to) {
+  if (IsBlank(config)) return absl::OkStatus();
+  if (!config.is_object()) return Invalid("cpuConfig must be a mapping, such as {movable: false}");
+  ClaimOptions alone;
+  for (const auto& [key, value] : config.items()) {
+    RETURN_IF_ERROR(Within(absl::StrFormat("cpuConfig.%.80s", key), ApplyKey(key, value, to)));
+    RETURN_IF_ERROR(ApplyKey(key, value, alone));
+  }
+  // Only within one entry: a claim may well fix itself in place in a class that says otherwise.
+  if (!IsBlank(At(config, "movable")) && alone.movable && !FixedBy(alone).empty()) {
+    return Invalid(
+        "cpuConfig has `movable: true` and `%s`, which fixes the CPUs in place; remove one",
+        FixedBy(alone));
+  }
+  return absl::OkStatus();
 }
 
 std::string Spelling(const Json& value) {

@@ -84,6 +84,9 @@ const std::vector<Option>& AllOptions();
 // Empty if none does.
 std::string FixedBy(const ClaimOptions& options);
 
+// Applies the keys of a `cpuConfig`. An error names the key.
+absl::Status ApplyCpuConfig(const Json& config, ClaimOptions& to);
+
 // A value in the form in which it is compared: YAML authors write both true and "True".
 std::string Spelling(const Json& value);
 

@@ -33,6 +33,9 @@ struct PodContainer {
   bool runs_first = false;                // An init container that ends before the others start.
   int64_t limit_millis = 0;               // Its own, else that of the pod as a whole; 0 for none.
   std::optional<WallTime> running_since;  // As its pod's status says, which lags.
+  int64_t applied_millis = 0;  // Its request, likewise. It changes when a resize is done.
+  int order = 0;               // In which the containers start.
+  std::map<int64_t, int64_t> huge_pages;  // How many it asks for, by their size in bytes.
 
   bool Names(const Claim& claim) const {
     return std::ranges::count(claims, claim.ref.name, &ClaimUse::claim) > 0;
@@ -42,8 +45,8 @@ struct PodContainer {
 };
 
 struct Pod {
-  ObjectRef ref;
-  int64_t request_millis = 0;                      // Of the pod as a whole, if it has one.
+  ObjectRef ref;               // With the UID that the kubelet and the runtime know.
+  int64_t request_millis = 0;  // Of the pod as a whole, if it has one.
   std::map<std::string, PodContainer> containers;  // By name, with init containers.
 
   bool pending = false;
@@ -55,7 +58,13 @@ struct Pod {
   bool only_sidecars_left = false;       // Its work is done, so the kubelet stops them.
   int64_t limit_millis = 0;              // What the kubelet caps its cgroup at; 0 for nothing.
   std::set<std::string> claim_names;     // Of its ResourceClaims, used by a container or not.
-  std::string static_uid;                // For a mirror pod: the UID that the runtime knows.
+  std::string mirror_uid;                // For a static pod: that of its copy in the API server.
+
+  std::string exclusive;  // Its annotation dra.cpu/exclusive, in lower case.
+  bool guaranteed = false;
+  bool has_own_resources = false;
+  std::optional<bool> shown_pinned;  // Its condition dra.cpu/Pinned.
+  std::string shown_status;          // Its annotation dra.cpu/status.
 
   // Whether the kubelet is stopping its containers for good, or is about to.
   bool ending() const { return grace_ends || finished || only_sidecars_left; }

@@ -4,7 +4,6 @@
 #include <charconv>
 #include <utility>
 
-#include "driver/base/names.h"
 #include "topology/numa.h"
 
 namespace dra_cpu::plan {
@@ -32,23 +31,21 @@ bool WantsLocalMemory(const Held& held) {
   return std::ranges::any_of(held, [](const auto& one) { return one.grant->options.local_memory; });
 }
 
-bool IsAutomatic(const HeldGrant& one) {
-  return one.claim->pod_claim_name.starts_with(kAutoClaimName);
-}
+// A container holds either automatic claims or ResourceClaims.
+bool IsAutomatic(const Held& held) { return !held.empty() && held.front().claim->automatic(); }
 
 bool IsMixed(const Container& container, const Held& held, int64_t request_millis,
              const Policy& policy) {
   if (AnySays(held, model::Sharing::kNever)) return false;
   if (container.mode.mixed) return *container.mode.mixed;
   if (AnySays(held, model::Sharing::kAlways)) return true;
+  if (IsAutomatic(held)) return false;
   const CpuSet granted = CpusOf(held);
   // It is already pinned, by another driver or by a repair. That decision stands.
   if (container.phase == Phase::kRunning && !container.stored.cpus.empty() &&
       granted.Contains(container.stored.cpus))
     return false;
-  // An automatic claim is made from the request, so it is never on top of it.
-  const bool on_top = policy.requests_exclude_claims && !std::ranges::all_of(held, IsAutomatic);
-  const int64_t for_claims = on_top ? 0 : MillisOf(granted);
+  const int64_t for_claims = policy.requests_exclude_claims ? 0 : MillisOf(granted);
   return request_millis >= for_claims + kMixedMarginMillis;
 }
 
@@ -99,7 +96,8 @@ Mode DecideMode(const Container& container, const Held& held, int64_t request_mi
   if (held.empty()) return container.mode;
   return {.mixed = IsMixed(container, held, request_millis, policy),
           .narrowed_memory = container.mode.narrowed_memory || WantsLocalMemory(held),
-          .own_cpus = CpuSet()};
+          .own_cpus = CpuSet(),
+          .automatic = IsAutomatic(held)};
 }
 
 CpuSet OwnCpusOf(const ledger::Layout& layout, const Container& container) {
@@ -108,13 +106,12 @@ CpuSet OwnCpusOf(const ledger::Layout& layout, const Container& container) {
 }
 
 // As under the kubelet's static policy, an init container borrows the CPUs of those that follow it.
-// The chart's policy gives it all their claims, which may be more than it requests.
+// They may be more than it requests.
 CpuSet DecideExclusiveCpus(const Machine& machine, const Held& held,
                            const model::PodContainer* spec) {
   CpuSet cpus;
   for (const HeldGrant& one : held) cpus |= CpusInUse(machine, *one.grant) & machine.online;
-  const bool borrows = spec != nullptr && spec->runs_first && spec->request_millis >= 1000 &&
-                       !cpus.empty() && std::ranges::all_of(held, IsAutomatic);
+  const bool borrows = spec != nullptr && spec->runs_first && IsAutomatic(held);
   return borrows ? FirstCores(machine, cpus, spec->request_millis / 1000) : cpus;
 }
 

@@ -20,6 +20,7 @@ void Container::ReadVariable(std::string_view variable) {
 
 void Container::ReadAnnotation(std::string_view key, std::string_view value) {
   if (key == kCpusAnnotation) mode.mixed = value == "mixed";
+  if (key == kAutomaticAnnotation) mode.automatic = true;
   if (key == kMemoryAnnotation) mode.narrowed_memory = true;
   if (key == kAssignedAnnotation) mode.own_cpus.emplace();
   const auto read_millis = [&](int64_t& millis) {

@@ -14,13 +14,17 @@
 
 namespace dra_cpu::plan {
 
-inline constexpr std::string_view kCpusAnnotation = "dra.cpu/cpus";      // "exclusive" or "mixed".
-inline constexpr std::string_view kMemoryAnnotation = "dra.cpu/memory";  // "local".
+inline constexpr std::string_view kCpusAnnotation = "dra.cpu/cpus";  // "exclusive" or "mixed".
+inline constexpr std::string_view kAutomaticAnnotation = "dra.cpu/automatic";
+inline constexpr std::string_view kMemoryAnnotation = "dra.cpu/memory";      // "local".
 inline constexpr std::string_view kAssignedAnnotation = "dra.cpu/assigned";  // We set its cpuset.
 // A holder's CPU limit and its pod's, in thousandths. They are for when no API server can be asked.
 inline constexpr std::string_view kLimitAnnotation = "dra.cpu/limit";
 inline constexpr std::string_view kPodLimitAnnotation = "dra.cpu/pod-limit";
 inline constexpr std::string_view kLiveMountPoint = "/run/dra-cpu";
+
+// CPU shares stop growing here, so a request that reads as this much may be any larger one.
+inline constexpr int64_t kLargestSharesMillis = 256'000;
 
 // A container only ever moves forward through these. A runtime can lose an update to one that is
 // not running yet.
@@ -47,6 +51,8 @@ struct Mode {
   std::optional<bool> mixed;  // Unset for a container that has never held a claim.
   bool narrowed_memory = false;
   std::optional<CpuSet> own_cpus;  // The reserved CPUs that it came with, which it keeps; or none.
+  bool automatic =
+      false;  // It has had CPUs of its own with no ResourceClaim, from us or the kubelet.
 };
 
 // What only CRI's list says of a container.
@@ -74,6 +80,8 @@ struct Container {
 
   // In thousandths of a CPU; 0 where there is none.
   int64_t shares_millis = 0;  // Its CPU request, as far as its CPU shares tell.
+  bool resized = false;       // That has changed since the driver first saw it.
+  bool pinned_late = false;   // It was created on other CPUs than those of its automatic claim.
   int64_t limit_millis = 0;   // Also while it is lifted.
   int64_t pod_limit_millis = 0;
   int64_t quota_period_micros = 0;  // 0 where the kubelet enforces no CPU limits.
@@ -90,7 +98,11 @@ struct Container {
 
   // Whether it has or had a claim, so that the driver may have lifted its limit.
   bool has_held_claim() const {
-    return mode.mixed.has_value() || !tokens.empty() || !named_claim_uids.empty();
+    return mode.mixed.has_value() || mode.automatic || !tokens.empty() || !named_claim_uids.empty();
+  }
+
+  bool has_cpuset_of_its_size() const {
+    return !stored.cpus.empty() && shares_millis == int64_t{1000} * stored.cpus.size();
   }
 
   // Each takes one part of the container's OCI spec, which NRI and CRI both show.

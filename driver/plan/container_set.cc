@@ -17,6 +17,8 @@ Container& ContainerSet::Advance(Container container) {
 Container& ContainerSet::Refresh(Container container) {
   if (Container* known = Find(container.id)) {
     known->stored = container.stored;
+    known->resized |=
+        std::exchange(known->shares_millis, container.shares_millis) != container.shares_millis;
     if (!container.stored.unlimited) known->limit_millis = container.limit_millis;
   }
   return Advance(std::move(container));

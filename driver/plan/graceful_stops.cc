@@ -18,13 +18,8 @@ const model::Pod* PodOf(const Container& container, const model::Pods& pods) {
   return nullptr;
 }
 
-// A static pod is in the API server under another UID, if at all. The kubelet gives it a hash for
-// one, unless its manifest has a UID.
-bool IsStatic(const Container& container, const model::Pods& pods) {
-  return !absl::StrContains(container.pod.uid, '-') ||
-         std::ranges::any_of(
-             pods, [&](const auto& pod) { return pod.second->static_uid == container.pod.uid; });
-}
+// A static pod need not be in the API server. The kubelet gives it a hash for a UID.
+bool IsStatic(const Container& container) { return !absl::StrContains(container.pod.uid, '-'); }
 
 // An Event has whole seconds. One from the second of a restart is about the container before.
 std::optional<model::WallTime> KilledAt(const Container& container, const model::Kills& kills) {
@@ -62,8 +57,7 @@ absl::Status GracefulStops::Check(const StopSigns& signs, model::WallTime now) {
     std::optional<model::WallTime> began = KilledAt(container, signs.kills);
     if (pod != nullptr && pod->grace_ends) {
       began = std::max(began, std::optional(*pod->grace_ends - pod->grace));
-    } else if (pod != nullptr ? pod->ending()
-                              : signs.pods_complete && !IsStatic(container, signs.pods)) {
+    } else if (pod != nullptr ? pod->ending() : signs.pods_complete && !IsStatic(container)) {
       first_seen_[container.id] = before.try_emplace(container.id, now).first->second;
       began = std::max(began, std::optional(first_seen_[container.id]));
     }

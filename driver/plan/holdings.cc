@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "driver/ledger/automatic.h"
+
 namespace dra_cpu::plan {
 namespace {
 
@@ -21,6 +23,7 @@ CpuSet CpusOf(const Held& held) {
 
 GrantIndex::GrantIndex(const model::Ledger& ledger) : ledger_(ledger) {
   for (const auto& [uid, claim] : ledger) {
+    if (claim->automatic()) continue;
     by_name_.emplace(claim->ref.name, claim.get());
     for (const model::Grant& grant : claim->grants) {
       if (!grant.token.empty()) by_token_.emplace(grant.token, HeldGrant{claim.get(), &grant});
@@ -49,6 +52,25 @@ Held GrantIndex::HeldBy(const Container& container) const {
     for (const model::Grant& grant : claim.grants) add({&claim, &grant});
   }
   return held;
+}
+
+Held GrantIndex::AutomaticOf(const model::ObjectRef& pod, const std::string& container,
+                             const model::Pod* spec) const {
+  const auto spec_of = [&](const std::string& name) {
+    return spec != nullptr && spec->containers.contains(name) ? &spec->containers.at(name)
+                                                              : nullptr;
+  };
+  const model::PodContainer* own = spec_of(container);
+  const bool borrows = own != nullptr && own->runs_first;
+  Held held;
+  for (const auto& [name, claim] : ledger::AutoClaimsOf(ledger_, pod)) {
+    const model::PodContainer* other = spec_of(name);
+    if (borrows ? other != nullptr && BorrowsFrom(*own, *other) : name == container) {
+      held.push_back({claim.get(), &claim->grants.front()});
+    }
+  }
+  const int needed = borrows ? model::WholeCpus(own->request_millis) : 1;
+  return needed > 0 && CpusOf(held).size() >= needed ? held : Held();
 }
 
 Held GrantIndex::PromisedTo(const model::Pod& pod, const model::PodContainer& container) const {

@@ -28,8 +28,13 @@ class GrantIndex {
  public:
   explicit GrantIndex(const model::Ledger& ledger);
 
-  // The grants that `container` can prove are its own.
+  // The grants of ResourceClaims that `container` can prove are its own.
   Held HeldBy(const Container& container) const;
+
+  // The automatic claims that a container runs on: its own or, for an init container, those that it
+  // borrows, if they are enough. `spec` is null if its pod is not known.
+  Held AutomaticOf(const model::ObjectRef& pod, const std::string& container,
+                   const model::Pod* spec) const;
 
   // The grants that a pod's spec gives to one of its containers.
   Held PromisedTo(const model::Pod& pod, const model::PodContainer& container) const;

@@ -1,5 +1,6 @@
 #include "driver/plan/inputs.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace dra_cpu::plan {
@@ -138,6 +139,12 @@ Inputs::Source Inputs::source() const {
   return source_;
 }
 
+bool Inputs::HasContainerOf(const model::ObjectRef& pod) const {
+  const MutexLock lock(mutex_);
+  return std::ranges::any_of(containers_.Live(),
+                             [&](const Container* one) { return one->pod.uid == pod.uid; });
+}
+
 std::optional<Phase> Inputs::PhaseOf(std::string_view id) const {
   const MutexLock lock(mutex_);
   const Container* container = containers_.Find(id);
@@ -181,10 +188,15 @@ void Inputs::Touched(Container& container) {
 
 // A container that was created while the driver was away has no annotations to keep its mode.
 void Inputs::SettleMode(Container& container) {
-  const bool is_plain = container.tokens.empty() && container.named_claim_uids.empty();
+  // Whoever pinned it has lifted its limit too, which must come back if it goes to the pool.
+  container.mode.automatic |= !container.has_held_claim() && container.stored.unlimited &&
+                              container.has_cpuset_of_its_size();
+  const bool is_plain = !container.has_held_claim() && !planner_->HasAutoClaims(container.pod);
   if (is_plain && container.mode.own_cpus) return;
   const bool is_guess = !container.mode.mixed && !pods_->contains(container.pod.uid);
   const Container planned = planner_->PlanContainer(container, *pods_).container;
+  container.pinned_late |= planned.mode.automatic && !container.mode.automatic &&
+                           !container.resized && !container.has_cpuset_of_its_size();
   container.mode = planned.mode;
   // These outlast the pod, which after a forced deletion goes before its containers do.
   container.limit_millis = planned.limit_millis;

@@ -60,6 +60,7 @@ class Inputs {
   void MarkSandboxed(std::string_view id);
 
   Source source() const;
+  bool HasContainerOf(const model::ObjectRef& pod) const;
   std::optional<Phase> PhaseOf(std::string_view id) const;
   std::optional<ContainerPlan> PlanOf(std::string_view id) const;
   NodePlan Plan() const;

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "driver/ledger/automatic.h"
 #include "driver/ledger/claim_files.h"
 
 namespace dra_cpu::plan {
@@ -54,8 +55,7 @@ int64_t PoolRequestMillis(const NodePlan& plan, const Policy& policy) {
 
 // All the CPUs that it takes, with the siblings that are kept idle, if its request is for fewer.
 int UncoveredCpus(const ContainerPlan& plan) {
-  // CPU shares stop growing here, so a request that reads as this much may be any larger one.
-  constexpr int64_t kLargestSharesMillis = 256'000;
+  if (plan.container.mode.automatic) return 0;
   CpuSet cpus = plan.wanted.split.exclusive;
   for (const HeldGrant& one : plan.held) {
     cpus |= IdleSiblings(plan.snapshot->layout->machine, *one.grant);
@@ -110,6 +110,9 @@ ContainerPlan Planner::PlanContainer(Container container, const model::Pods& pod
     plan.undelivered = grants_.PromisedTo(*plan.pod, *spec);
     for (const HeldGrant& held : plan.held) std::erase(plan.undelivered, held);
   }
+  if (plan.held.empty() && plan.undelivered.empty()) {
+    plan.held = grants_.AutomaticOf(container.pod, container.name, plan.pod.get());
+  }
   const ledger::Layout& layout = *snapshot_->layout;
   container.mode = DecideMode(container, plan.held, plan.request_millis, policy_);
   if (!container.mode.own_cpus) container.mode.own_cpus = OwnCpusOf(layout, container);
@@ -120,9 +123,13 @@ ContainerPlan Planner::PlanContainer(Container container, const model::Pods& pod
     plan.wanted.resources.quota_micros =
         QuotaOfMillis(container.limit_millis, container.quota_period_micros);
   }
-  if (!policy_.requests_exclude_claims) plan.uncovered_cpus = UncoveredCpus(plan);
   plan.container = std::move(container);
+  if (!policy_.requests_exclude_claims) plan.uncovered_cpus = UncoveredCpus(plan);
   return plan;
+}
+
+bool Planner::HasAutoClaims(const model::ObjectRef& pod) const {
+  return !ledger::AutoClaimsOf(snapshot_->ledger, pod).empty();
 }
 
 // What the containers of a pod that do not exist now will get. Init containers have had their turn,
@@ -135,6 +142,7 @@ std::vector<ContainerPlan> Planner::PlanAbsent(const model::Pod& pod,
     ContainerPlan& one = absent.emplace_back(
         ContainerPlan{.container = {.pod = pod.ref, .limit_millis = spec.limit_millis},
                       .held = grants_.PromisedTo(pod, spec)});
+    if (one.held.empty()) one.held = grants_.AutomaticOf(pod.ref, name, &pod);
     one.container.mode = DecideMode(one.container, one.held, spec.request_millis, policy_);
     one.wanted = DecideAssignment(*snapshot_->layout, shared_, policy_, one.container, one.held,
                                   DecideExclusiveCpus(machine(), one.held, &spec));
@@ -197,6 +205,7 @@ NodePlan Planner::PlanNode(std::vector<Container> containers, const model::Pods&
   }
   for (auto& [uid, indexes] : by_pod_uid) PlanPod(std::move(indexes), plan);
   for (const auto& [uid, claim] : snapshot_->ledger) {
+    if (claim->automatic()) continue;
     if (IsUnused(*claim, pods)) plan.unused_claims.push_back(claim.get());
     if (MustLeaveMountsToNri(*claim, pods, snapshot_->layout->config)) {
       plan.blocking_claims.push_back(claim.get());

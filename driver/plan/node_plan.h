@@ -36,8 +36,10 @@ struct ContainerPlan {
   // What the kernel is to let it run on.
   const CpuSet& cpus() const { return sandbox_cpus.empty() ? wanted.resources.cpus : sandbox_cpus; }
 
-  // It was created with a claim that the ledger no longer has.
-  bool lost_claim() const { return container.mode.mixed.has_value() && held.empty(); }
+  // It was created with a ResourceClaim that the ledger no longer has.
+  bool lost_claim() const {
+    return container.mode.mixed.has_value() && !container.mode.automatic && held.empty();
+  }
 
   // Whether the runtime's stored spec needs no update.
   bool stored_as_wanted() const;
@@ -90,6 +92,8 @@ class Planner {
   ContainerPlan PlanContainer(Container container, const model::Pods& pods) const;
 
   NodePlan PlanNode(std::vector<Container> containers, const model::Pods& pods) const;
+
+  bool HasAutoClaims(const model::ObjectRef& pod) const;
 
   const Machine& machine() const { return snapshot_->layout->machine; }
 

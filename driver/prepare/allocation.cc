@@ -100,31 +100,43 @@ absl::Status AddResult(const Json& claim, const Json& result, const Json& config
     parsed.to_align.push_back(allocation.requests.size());
   }
   // Users of class dra.cpu, such as KubeVirt, pin threads once and cannot say `movable: false`.
-  const bool fixed_by_class =
-      group->level != allocator::Level::kNuma && IsOfDefaultClass(claim, request);
-  allocator::Request wanted{
-      .group = *group,
-      .cpu_count = cpu_count,
-      .movable = options.movable && FixedBy(options).empty() && !fixed_by_class,
-      .exact = options.cpuset};
-  CopyPlacement(options, wanted);
-  if (options.one_thread || options.tuning.quiet) wanted.cores = allocator::Cores::kWhole;
-  allocation.requests.push_back(std::move(wanted));
-  allocation.claim.grants.push_back({.request = request,
-                                     .pool = pool,
-                                     .share_id = TextAt(result, "shareID"),
-                                     .options = KeptByGrant(options),
-                                     .memory = memory});
+  options.movable &= group->level == allocator::Level::kNuma || !IsOfDefaultClass(claim, request);
+  AddGrant(
+      {.request = request, .pool = pool, .share_id = TextAt(result, "shareID"), .memory = memory},
+      *group, cpu_count, options, allocation);
   return absl::OkStatus();
 }
 
 }  // namespace
+
+void AddGrant(model::Grant grant, const allocator::GroupId& group, int cpu_count,
+              const model::ClaimOptions& options, ledger::Allocation& allocation) {
+  allocator::Request wanted{.group = group,
+                            .cpu_count = cpu_count,
+                            .movable = options.movable && FixedBy(options).empty(),
+                            .exact = options.cpuset};
+  CopyPlacement(options, wanted);
+  if (options.one_thread || options.tuning.quiet) wanted.cores = allocator::Cores::kWhole;
+  allocation.requests.push_back(std::move(wanted));
+  grant.options = KeptByGrant(options);
+  allocation.claim.grants.push_back(std::move(grant));
+}
+
+std::vector<ForeignDevice> ForeignDevicesOf(const Json& claim) {
+  std::vector<ForeignDevice> devices;
+  for (const Json& result : api::ResultsOf(claim)) {
+    if (TextAt(result, "driver") == kDriverName) continue;
+    devices.push_back({TextAt(result, "driver"), TextAt(result, "pool"), TextAt(result, "device")});
+  }
+  return devices;
+}
 
 absl::StatusOr<ParsedClaim> ParseClaim(const Json& claim, std::string_view node_name) {
   if (!At(claim, "status", "allocation").is_object()) return Invalid("it is not allocated");
   const Json& configs = At(claim, "status", "allocation", "devices", "config");
   RETURN_IF_ERROR(CheckParameterSize(configs));
   ParsedClaim parsed{.allocation = {.claim = api::Identify(claim)},
+                     .foreign_devices = ForeignDevicesOf(claim),
                      .warnings = WarningsAbout(claim)};
   parsed.reserved_for_group =
       parsed.allocation.claim.pods.size() < At(claim, "status", "reservedFor").size();
@@ -133,10 +145,7 @@ absl::StatusOr<ParsedClaim> ParseClaim(const Json& claim, std::string_view node_
     if (api::TakesCpus(result)) {
       RETURN_IF_ERROR(Within(absl::StrFormat("request %.127s", TextAt(result, "request")),
                              AddResult(claim, result, configs, node_name, parsed)));
-    } else if (TextAt(result, "driver") != kDriverName) {
-      parsed.foreign_devices.push_back(
-          {TextAt(result, "driver"), TextAt(result, "pool"), TextAt(result, "device")});
-    } else {
+    } else if (TextAt(result, "driver") == kDriverName) {
       has_budget |= !IsTrueAt(result, "adminAccess");
     }
   }

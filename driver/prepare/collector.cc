@@ -11,7 +11,7 @@ absl::Status CollectAbandoned(api::Client& client, ledger::Writer& writer,
                               const std::set<std::string>& in_use, std::string_view node_name) {
   const std::shared_ptr<const ledger::Snapshot> snapshot = writer.snapshot();
   for (const auto& [uid, claim] : snapshot->ledger) {
-    if (in_use.contains(uid)) continue;
+    if (claim->automatic() || in_use.contains(uid)) continue;
     const absl::StatusOr<Json> object = client.Get(api::PathOf(claim->ref));
     if (!absl::IsNotFound(object.status())) {
       RETURN_IF_ERROR(object.status());

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/str_join.h"
 #include "driver/base/names.h"
 #include "driver/base/status.h"
 
@@ -15,34 +14,6 @@ using model::IsBlank;
 
 // Each of a claim's 32 results reads its entries anew, and a range costs as much as it is wide.
 constexpr size_t kMaxParameterBytes = size_t{64} << 10;
-
-absl::Status ApplyKey(const std::string& key, const Json& value, ClaimOptions& to) {
-  std::vector<std::string> keys;
-  for (const model::Option& option : model::AllOptions()) {
-    if (option.key == key) return IsBlank(value) ? absl::OkStatus() : option.read(value, to);
-    keys.push_back(option.key);
-  }
-  return Invalid("unknown parameter; the known ones are %s and %s",
-                 absl::StrJoin(keys.begin(), keys.end() - 1, ", "), keys.back());
-}
-
-absl::Status ApplyCpuConfig(const Json& config, ClaimOptions& to) {
-  if (IsBlank(config)) return absl::OkStatus();
-  if (!config.is_object()) return Invalid("cpuConfig must be a mapping, such as {movable: false}");
-  ClaimOptions alone;
-  for (const auto& [key, value] : config.items()) {
-    RETURN_IF_ERROR(Within(absl::StrFormat("cpuConfig.%.80s", key), ApplyKey(key, value, to)));
-    RETURN_IF_ERROR(ApplyKey(key, value, alone));
-  }
-  // Only within one entry: a claim may well fix itself in place in a class that says `movable:
-  // true`.
-  if (!IsBlank(At(config, "movable")) && alone.movable && !FixedBy(alone).empty()) {
-    return Invalid(
-        "cpuConfig has `movable: true` and `%s`, which fixes the CPUs in place; remove one",
-        FixedBy(alone));
-  }
-  return absl::OkStatus();
-}
 
 absl::Status ApplyEntry(const Json& parameters, ClaimOptions& to) {
   if (IsBlank(parameters)) return absl::OkStatus();

@@ -5,12 +5,10 @@
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
-#include "driver/api/collection.h"
 #include "driver/base/names.h"
 #include "driver/base/status.h"
 #include "driver/enforce/host/tuning.h"
 #include "driver/ledger/claim_files.h"
-#include "driver/prepare/alignment.h"
 #include "driver/prepare/collector.h"
 #include "driver/prepare/warnings.h"
 
@@ -42,6 +40,15 @@ bool CouldTakePromisedRoom(const ledger::Allocation& allocation, const ledger::S
     return request.group.level != allocator::Level::kNuma && !request.exact &&
            !(request.movable && now.moves_allowed);
   });
+}
+
+bool Uses(const model::Pod& pod, const std::string& container, const model::Claim& claim,
+          const model::Grant& grant) {
+  return pod.containers.contains(container) &&
+         std::ranges::any_of(pod.containers.at(container).claims, [&](const model::ClaimUse& use) {
+           return use.claim == claim.ref.name &&
+                  (use.request.empty() || use.request == grant.top_level_request());
+         });
 }
 
 }  // namespace
@@ -139,7 +146,7 @@ Preparer::Prepared Preparer::Grant(const model::ObjectRef& claim, const Call& ca
   const std::shared_ptr<const model::Pods> pods = parts_.pods.Await({});
   wanted.mounts_left_to_nri = ledger::AreMountsBlocked(wanted, *pods);
   if (CouldTakePromisedRoom(parsed->allocation, *snapshot)) {
-    parsed->allocation.promised = promises_.Outstanding(*pods, snapshot->ledger, claim);
+    parsed->allocation.promised = parts_.promises.Outstanding(*pods, snapshot->ledger, claim);
   }
   return Place(parsed->allocation, call);
 }
@@ -176,17 +183,25 @@ absl::StatusOr<ParsedClaim> Preparer::Read(const model::ObjectRef& claim) {
 }
 
 absl::Status Preparer::Align(ParsedClaim& parsed, const Machine& machine) {
-  if (parsed.foreign_devices.empty() || parsed.to_align.empty()) return absl::OkStatus();
-  const absl::StatusOr<api::Listing> slices =
-      api::List(parts_.client, absl::StrFormat("%s/resourceslices?fieldSelector=%s", kResourceApi,
-                                               api::Escape("spec.nodeName=" + node_name_)));
-  if (!slices.ok()) return ServerFault("look up where its other devices are", slices.status());
-  const std::vector<allocator::Neighbourhood> all =
-      NeighbourhoodsOf(parsed.foreign_devices, slices->items, machine, host_root_);
+  if (parsed.to_align.empty()) return absl::OkStatus();
+  const absl::StatusOr<Neighbourhoods> own = aligner_.Locate(parsed.foreign_devices, machine);
+  if (!own.ok()) return ServerFault("look up where its other devices are", own.status());
+
+  // A claim that pods share goes by the first of them.
+  const model::Claim& claim = parsed.allocation.claim;
+  const std::shared_ptr<const model::Pods> pods = parts_.pods.Await({});
+  const model::Pod* pod = nullptr;
+  PodHints hints{.containers = {{"", {.devices = *own}}}};
+  if (own->empty() && !claim.pods.empty()) {
+    if (pods->contains(claim.pods.front().uid)) pod = pods->at(claim.pods.front().uid).get();
+    hints = aligner_.HintsOf(claim.pods.front(), pod, machine, claim.ref.name);
+  }
   for (const size_t index : parsed.to_align) {
-    allocator::Request& request = parsed.allocation.requests[index];
-    for (const allocator::Neighbourhood& near : all) request.preferred |= near.cpus;
-    if (all.size() > 1) request.divided = all;
+    std::vector<Hints> of_holders;
+    for (const auto& [name, one] : hints.containers) {
+      if (pod == nullptr || Uses(*pod, name, claim, claim.grants[index])) of_holders.push_back(one);
+    }
+    Prefer(of_holders, parsed.allocation.requests[index]);
   }
   return absl::OkStatus();
 }

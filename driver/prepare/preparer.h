@@ -6,7 +6,7 @@
 #include <string>
 
 #include "driver/api/pod_watch.h"
-#include "driver/prepare/allocation.h"
+#include "driver/prepare/alignment.h"
 #include "driver/prepare/handler.h"
 #include "driver/prepare/promises.h"
 #include "driver/prepare/rescheduler.h"
@@ -25,6 +25,7 @@ class Preparer : public Handler {
     api::PodWatch& pods;
     ledger::Writer& writer;
     ReservedCpus& reserved_cpus;
+    Promises& promises;
     const status::Feed& feed;
     publish::Events& events;
     publish::Metrics& metrics;
@@ -32,11 +33,11 @@ class Preparer : public Handler {
     const Clock& clock;
   };
 
-  Preparer(std::string node_name, std::filesystem::path host_root, const Parts& parts)
+  Preparer(std::string node_name, const Paths& paths, const Parts& parts)
       : node_name_(std::move(node_name)),
-        host_root_(std::move(host_root)),
+        host_root_(paths.host_root),
         parts_(parts),
-        promises_(parts.client, node_name_) {}
+        aligner_(parts.client, node_name_, paths, std::chrono::seconds(10)) {}
 
   Prepared Prepare(const model::ObjectRef& claim, const Call& call) override;
   absl::Status Unprepare(const model::ObjectRef& claim, const Call& call) override;
@@ -59,7 +60,7 @@ class Preparer : public Handler {
   const std::string node_name_;
   const std::filesystem::path host_root_;
   const Parts parts_;
-  Promises promises_;
+  const Aligner aligner_;
   Latest<std::set<std::string>> busy_uids_;
 };
 

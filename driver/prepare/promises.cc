@@ -11,7 +11,9 @@ namespace dra_cpu::prepare {
 ledger::Promised Promises::Outstanding(const model::Pods& pods, const model::Ledger& ledger,
                                        const model::ObjectRef& except) {
   std::set<std::string> settled = {except.ToString()};
-  for (const auto& [uid, claim] : ledger) settled.insert(claim->ref.ToString());
+  for (const auto& [uid, claim] : ledger) {
+    if (!claim->automatic()) settled.insert(claim->ref.ToString());
+  }
   std::map<Key, model::ObjectRef> waiting;
   for (const auto& [uid, pod] : pods) {
     if (!pod->pending || pod->grace_ends) continue;

@@ -1,29 +1,20 @@
 #include "driver/prepare/server.h"
 
-#include <grpc/support/cpu.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
-#include <grpcpp/server_builder.h>
 #include <spdlog/spdlog.h>
-#include <sys/un.h>
 
 #include <ctime>
 
-#include "absl/synchronization/mutex.h"
 #include "driver/base/json.h"
 #include "driver/base/names.h"
 #include "driver/base/status.h"
 #include "driver/ledger/claim_files.h"
 #include "driver/model/device_name.h"
+#include "driver/runtime/grpc_server.h"
 #include "proto/dra.grpc.pb.h"
 #include "proto/health_v1.grpc.pb.h"
 #include "proto/health_v1alpha1.grpc.pb.h"
 #include "proto/registration.grpc.pb.h"
-
-// gRPC sizes its thread pools and per-CPU tables by these two, and has no setting for it. Defined
-// here, they keep the linker from taking the archive's, so a large machine costs no more threads.
-unsigned gpr_cpu_num_cores() { return 1; }
-unsigned gpr_cpu_current_cpu() { return 0; }
 
 namespace dra_cpu::prepare {
 
@@ -172,31 +163,11 @@ class Server::Services {
   }
 
   absl::Status Listen(const Paths& paths) {
-    // Debian's Abseil is a debug build, which otherwise checks a graph at each of gRPC's locks.
-    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-    grpc::ServerBuilder builder;
     // The registration socket comes last, because the kubelet acts as soon as it appears.
-    for (const auto& socket : {paths.service_socket(), paths.registration_socket()}) {
-      if (socket.native().size() >= sizeof(sockaddr_un::sun_path)) {
-        return Invalid("the socket path %s is over %d bytes; use a shorter --kubelet-root-dir",
-                       socket.native(), sizeof(sockaddr_un::sun_path) - 1);
-      }
-      std::error_code ignored;  // Binding fails too, and is reported below.
-      std::filesystem::create_directories(socket.parent_path(), ignored);
-      std::filesystem::remove(socket, ignored);
-      builder.AddListeningPort("unix:" + socket.native(), grpc::InsecureServerCredentials());
-    }
-    builder.RegisterService(&registration_).RegisterService(&dra_);
-    builder.RegisterService(&health_).RegisterService(&old_health_);
-    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-    // Pings tell nothing on a local socket, and idle pollers have no reason to wake every 10 s.
-    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-    builder.SetSyncServerOption(grpc::ServerBuilder::CQ_TIMEOUT_MSEC, 3'600'000);
-    server_ = builder.BuildAndStart();
-    if (server_) return absl::OkStatus();
-    return absl::UnavailableError(
-        absl::StrFormat("cannot listen on %s and %s; check that both folders are writable",
-                        paths.service_socket().native(), paths.registration_socket().native()));
+    ASSIGN_OR_RETURN(server_,
+                     runtime::StartGrpcServer({paths.service_socket(), paths.registration_socket()},
+                                              {&registration_, &dra_, &health_, &old_health_}));
+    return absl::OkStatus();
   }
 
  private:

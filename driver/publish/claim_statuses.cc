@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "driver/base/status.h"
+#include "driver/publish/observed.h"
 
 namespace dra_cpu::publish {
 namespace {
@@ -11,46 +12,6 @@ namespace {
 // Claims cannot be watched by node, so a status that someone else spoils is found by reading it.
 constexpr std::chrono::minutes kRecheckInterval(5);
 constexpr std::chrono::seconds kRefusedRetryInterval(10);
-
-// The server takes 10 KiB of data for each entry.
-constexpr size_t kMaxListBytes = 3500;
-constexpr size_t kMaxNotTunedBytes = 1500;
-
-void Append(Json& observed, const std::string& list, Json item, size_t max_bytes = kMaxListBytes) {
-  if (Dump(At(observed, list)).size() + Dump(item).size() <= max_bytes) {
-    observed[list].push_back(std::move(item));
-  } else {
-    observed["incomplete"] = true;
-  }
-}
-
-// By claim UID.
-std::map<std::string, Json> ObservedOfClaims(const status::NodeStatus& status) {
-  std::map<std::string, Json> observed;
-  for (const status::ContainerStatus& container : status.containers) {
-    if (!status.containers_unknown.empty() || !container.running || container.claim_uids.empty())
-      continue;
-    Json item = {{"pod", container.pod.name}, {"name", container.name}, {"mixed", container.mixed}};
-    if (!container.actual.empty()) item["cpuset"] = container.actual.ToString();
-    for (const std::string& uid : container.claim_uids) Append(observed[uid], "containers", item);
-  }
-  for (const model::Finding& finding : status.findings) {
-    if (finding.severity < model::Severity::kWarning) continue;
-    for (const std::string& uid : finding.claims) {
-      if (finding.reason == model::Reason::kNotTuned) {
-        Append(observed[uid], "notTuned", finding.Message(), kMaxNotTunedBytes);
-      } else {
-        Append(observed[uid], "problems",
-               {{"pod", finding.pod.name},
-                {"reason", NameOf(finding.reason)},
-                {"message", finding.Message()},
-                {"cause", finding.cause},
-                {"fix", finding.fix}});
-      }
-    }
-  }
-  return observed;
-}
 
 }  // namespace
 
@@ -67,6 +28,7 @@ void ClaimStatuses::QueueWrites(const status::NodeStatus& status) {
   const Time now = clock_.Now();
   std::erase_if(by_uid_, [&](const auto& shown) { return !snapshot.ledger.contains(shown.first); });
   for (const auto& [uid, claim] : snapshot.ledger) {
+    if (claim->automatic()) continue;
     if (!status.containers_unknown.empty()) observed[uid]["unknown"] = status.containers_unknown;
     auto entries = StatusEntries(snapshot.layout->machine, *claim, observed[uid]);
     Shown& shown = by_uid_[uid];

@@ -108,6 +108,7 @@ model::Findings NewsOf(const ledger::Change& change, const model::Pods& pods) {
     tell(*claim, FindMisalignment(layout, *claim));
   }
   for (const auto& [claim, from] : change.moved) {
+    if (claim->tentative) continue;
     tell(*claim, model::Finding{.reason = model::Reason::kMoved,
                                 .severity = model::Severity::kNormal,
                                 .cause = absl::StrFormat("claim %s moved from CPUs %s to %s %s",

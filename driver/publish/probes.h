@@ -19,8 +19,8 @@ class Probes {
   // The daemon does not serve, for this reason.
   void SetWaiting(const std::string& reason) { instead_.Set(Page{503, reason + "\n"}); }
 
-  // It does not yet, but only because another has the node. That counts as ready, so that a rollout
-  // goes on to stop the other.
+  // It does not yet, but only because another daemon or the kubelet's static policy has the node.
+  // That counts as ready, so that a rollout goes on.
   void SetStandingBy() { instead_.Set(Page{.text = "standing by\n"}); }
 
   // It has released the node. That counts as ready.

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <filesystem>
-
 #include "absl/status/status.h"
+#include "driver/config/paths.h"
 
 namespace dra_cpu::runtime {
 
-// Reads the kubelet's cpu_manager_state. Returns FailedPrecondition, saying how to switch, if the
-// kubelet pins containers itself; NotFound or DataLoss if the file does not tell.
-absl::Status CheckCpuManagerPolicy(const std::filesystem::path& state_file);
+// Returns FailedPrecondition, saying how to switch, if the kubelet pins containers itself. It asks
+// the kubelet, and failing that reads its cpu_manager_state: NotFound or DataLoss if neither tells.
+absl::Status CheckCpuManagerPolicy(const Paths& paths);
 
 }  // namespace dra_cpu::runtime

@@ -1,6 +1,5 @@
 #include "driver/runtime/kubelet_config.h"
 
-#include "absl/strings/match.h"
 #include "driver/api/connect.h"
 #include "driver/base/status.h"
 
@@ -19,11 +18,6 @@ absl::StatusOr<api::Endpoint> EndpointOf(const Json& node) {
   return absl::NotFoundError("the Node has no InternalIP");
 }
 
-std::string PolicyAt(const Json& config, const char* key) {
-  std::string policy = TextAt(config, key);
-  return absl::EqualsIgnoreCase(policy, "none") ? "" : policy;
-}
-
 }  // namespace
 
 absl::StatusOr<KubeletConfig> FetchKubeletConfig(const std::string& node_name) {
@@ -35,8 +29,7 @@ absl::StatusOr<KubeletConfig> FetchKubeletConfig(const std::string& node_name) {
   ASSIGN_OR_RETURN(const Json page, kubelet->Get("/configz"));
   const Json& config = At(page, "kubeletconfig");
   ASSIGN_OR_RETURN(const CpuSet reserved, CpuSet::Parse(TextAt(config, "reservedSystemCPUs")));
-  return KubeletConfig{reserved, PolicyAt(config, "topologyManagerPolicy"),
-                       PolicyAt(config, "memoryManagerPolicy")};
+  return KubeletConfig{reserved};
 }
 
 }  // namespace dra_cpu::runtime

@@ -10,8 +10,6 @@ namespace dra_cpu::runtime {
 // Those of the kubelet's settings that can work against the driver.
 struct KubeletConfig {
   CpuSet reserved_system_cpus;
-  std::string topology_manager_policy;  // Empty if it is off.
-  std::string memory_manager_policy;    // Likewise.
 };
 
 // Asks the node's running kubelet, since neither its files nor its flags tell all. Returns

@@ -27,6 +27,7 @@ void AddContainer(const enforce::Observation& seen, size_t index, NodeStatus& st
        .running = plan.running(),
        .claim_uids = ClaimUidsOf(meant),
        .mixed = !split.exclusive.empty() && !split.shared.empty(),
+       .exclusive = split.exclusive,
        .wanted = plan.cpus(),
        .actual = reading.cpus.value_or(CpuSet()),
        .fault = model::Finding{.cause = reading.cause, .fix = reading.fix}.Message()});
@@ -45,6 +46,14 @@ void AddAdvice(const plan::ContainerPlan& plan, model::Findings& findings) {
              "together, so busy helper threads can throttle the pinned ones",
              container.name, container.limit_millis),
          "remove the limit"});
+  }
+  if (container.pinned_late) {
+    findings.push_back(
+        {Reason::kPinnedLate, Severity::kAdvice, container.pod, ClaimUidsOf(plan.held),
+         absl::StrFormat("container %s started on shared CPUs, and was pinned afterwards",
+                         container.name),
+         "restart it if it pins its own threads or reads DRA_CPUSET; to have containers wait for "
+         "the daemon, list dra-cpu in the runtime's required_plugins"});
   }
   if (plan.uncovered_cpus > 0) {
     findings.push_back({Reason::kRequestBelowClaim, Severity::kAdvice, container.pod,
@@ -100,6 +109,7 @@ NodeStatus Assess(const enforce::Observation& seen, const model::Outcomes& outco
   const plan::NodePlan& plan = *seen.plan;
   const ledger::Snapshot& snapshot = *plan.snapshot;
   NodeStatus status{.snapshot = plan.snapshot,
+                    .pods = plan.known_pods,
                     .revision = snapshot.revision,
                     .pool = plan.pool,
                     .pool_request_millis = plan.pool_request_millis,

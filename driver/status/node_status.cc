@@ -35,11 +35,13 @@ absl::Status NodeStatus::CheckEnforceable(const model::Claim& claim) const {
   return absl::UnavailableError(conditions.runtime);
 }
 
-Feed::Feed(const Watchdog& watchdog)
-    : Latest(std::make_shared<const NodeStatus>(
-          NodeStatus{.containers_unknown = "the driver is starting",
-                     .conditions = {.state = "the driver is starting"}})),
-      watchdog_(watchdog) {}
+Feed::Feed(const Watchdog& watchdog) : watchdog_(watchdog) { Reset(); }
+
+void Feed::Reset() {
+  constexpr char kStarting[] = "the driver is starting";
+  Set(std::make_shared<const NodeStatus>(
+      NodeStatus{.containers_unknown = kStarting, .conditions = {.state = kStarting}}));
+}
 
 std::shared_ptr<const NodeStatus> Feed::Current() const {
   const absl::Status hang = watchdog_.Progress();

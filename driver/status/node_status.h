@@ -20,6 +20,7 @@ struct ContainerStatus {
   bool running = false;
   std::vector<std::string> claim_uids;  // Those that it holds, or that its pod means it to.
   bool mixed = false;
+  CpuSet exclusive;  // The part of `wanted` that is its own.
   CpuSet wanted;
   CpuSet actual;      // From its cgroup. Empty if that could not be read.
   std::string fault;  // Why `actual` stays other than `wanted`, with the fix.
@@ -44,8 +45,9 @@ struct Conditions {
 struct NodeStatus {
   // The ledger and the layout that the node was planned from. Null before the first pass.
   std::shared_ptr<const ledger::Snapshot> snapshot;
-  uint64_t revision = 0;        // That snapshot's.
-  uint64_t tuned_revision = 0;  // The same for the host's settings, which may lag.
+  std::shared_ptr<const model::Pods> pods;  // Likewise.
+  uint64_t revision = 0;                    // The snapshot's.
+  uint64_t tuned_revision = 0;              // The same for the host's settings, which may lag.
 
   std::string runtime;             // Its name and version, while it is connected to NRI.
   std::string containers_unknown;  // Unless empty: why.
@@ -72,6 +74,9 @@ struct NodeStatus {
 class Feed : public Latest<std::shared_ptr<const NodeStatus>> {
  public:
   explicit Feed(const Watchdog& watchdog);
+
+  // Makes it the status of a daemon that is starting, as it is at first.
+  void Reset();
 
   // Get(), with any work that hangs by now, since a loop that hangs cannot say so itself.
   std::shared_ptr<const NodeStatus> Current() const;

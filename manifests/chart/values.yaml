@@ -45,7 +45,7 @@ budgets:
 # See docs/auto-claims.md.
 autoClaims:
   enabled: false
-  namespaces: []  # They must exist. Others opt in with the label dra.cpu/auto=true and a template.
+  namespaces: []  # Or ["*"] for all. Others opt in with the label dra.cpu/auto=true.
   class: machine.dra.cpu
   cpuConfig: {movable: false}
 

@@ -1,5 +1,5 @@
-# What automatic claims ask for in one namespace, which also needs the label dra.cpu/auto=true.
-# The size of the first request is filled in for each container.
+# What automatic claims ask for in one namespace, in place of the chart's autoClaims.class and cpuConfig.
+# Only the class of the first request and the parameters count.
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaimTemplate
 metadata:

@@ -26,9 +26,13 @@ endfunction()
 
 dra_cpu_cluster_test(native)
 target_link_libraries(native_cluster_tests PRIVATE dra_cpu_test_node)
+add_dependencies(native_cluster_tests list_pod_resources)
+target_compile_definitions(native_cluster_tests PRIVATE
+  DRA_CPU_LIST_POD_RESOURCES="$<TARGET_FILE:list_pod_resources>")
 dra_cpu_cluster_test(numa --numa --systemd --kernel trixie --memoryless 3 --isolated 14-15)
-add_dependencies(numa_cluster_tests noise_load stand_in_driver)
+add_dependencies(numa_cluster_tests noise_load stand_in_driver stand_in_device_plugin)
 target_compile_definitions(numa_cluster_tests PRIVATE
+  DRA_CPU_STAND_IN_DEVICE_PLUGIN="$<TARGET_FILE:stand_in_device_plugin>"
   DRA_CPU_NOISE_LOAD="$<TARGET_FILE:noise_load>"
   DRA_CPU_STAND_IN_DRIVER="$<TARGET_FILE:stand_in_driver>")
 

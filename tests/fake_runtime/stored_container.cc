@@ -29,6 +29,7 @@ nri::LinuxCpu CpuMessage(int64_t request_millis, int64_t limit_millis) {
   cpu.mutable_shares()->set_value(std::clamp<int64_t>(request_millis * 1024 / 1000, 2, 262144));
   cpu.mutable_period()->set_value(1000 * kQuotaPerMilli);
   if (limit_millis > 0) cpu.mutable_quota()->set_value(limit_millis * kQuotaPerMilli);
+  if (limit_millis < 0) cpu.mutable_quota()->set_value(-1);
   return cpu;
 }
 

@@ -52,7 +52,9 @@ void CheckContainers(const NodeFacts& facts, Breaches& breaches) {
     }
     for (const auto& [uid, claim] : facts.ledger) {
       const CpuSet cpus = claim->cpus();
-      if (container.claim_uids.contains(uid) || !container.cpus.Intersects(cpus)) continue;
+      if (container.claim_uids.contains(uid) || container.borrowed_uids.contains(uid) ||
+          !container.cpus.Intersects(cpus))
+        continue;
       breaches.push_back(absl::StrFormat("container %s is on taken CPUs %s", container.name,
                                          (container.cpus & cpus).ToString()));
     }
@@ -79,7 +81,8 @@ void CheckDevice(const NodeFacts& facts, const Json& device, const allocator::Gr
   for (const auto& [uid, claim] : facts.ledger) {
     for (const model::Grant& grant : claim->grants) {
       const allocator::Holding& holding = grant.holding;
-      const bool counted_by_scheduler = !claim->adopted || !grant.share_id.empty();
+      const bool counted_by_scheduler =
+          !claim->automatic() && (!claim->adopted || !grant.share_id.empty());
       if (holding.group == group && counted_by_scheduler) {
         own += holding.cpus.size();
         stranded += (holding.cpus - cpus).size();
@@ -103,6 +106,19 @@ void CheckDevice(const NodeFacts& facts, const Json& device, const allocator::Gr
   }
 }
 
+void CheckMachineBudget(const NodeFacts& facts, const Json& device, Breaches& breaches) {
+  CpuSet automatic;
+  for (const auto& [uid, claim] : facts.ledger) {
+    if (claim->automatic()) automatic |= claim->cpus() & facts.online;
+  }
+  const int64_t offered = MilliOf(At(device, "capacity", kCpuCapacity, "value")).value_or(0) / 1000;
+  if (offered + (automatic - facts.reserved).size() < (facts.online - facts.reserved).size())
+    return;
+  breaches.push_back(
+      absl::StrFormat("the machine's budget offers %d CPUs beside automatic claims on %s", offered,
+                      automatic.ToString()));
+}
+
 void CheckSlices(const NodeFacts& facts, Breaches& breaches) {
   if (facts.slices.empty()) breaches.emplace_back("incomplete pool: there is no slice");
   std::map<allocator::Level, CpuSet> covered;
@@ -113,6 +129,7 @@ void CheckSlices(const NodeFacts& facts, Breaches& breaches) {
       breaches.push_back("incomplete pool in slice " + TextAt(slice, "metadata", "name"));
     }
     for (const Json& device : At(slice, "spec", "devices")) {
+      if (TextAt(device, "name") == "budgetmachine") CheckMachineBudget(facts, device, breaches);
       if (const auto group = model::ParseDeviceName(TextAt(device, "name"))) {
         CheckDevice(facts, device, *group, breaches);
         covered[group->level] |= CpusOfDevice(device);

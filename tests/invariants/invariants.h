@@ -13,9 +13,10 @@
 namespace dra_cpu::testing {
 
 struct ContainerFacts {
-  std::string name;                  // For messages.
-  CpuSet cpus;                       // Where it really runs.
-  std::set<std::string> claim_uids;  // The CPU claims it names. None for a plain container.
+  std::string name;                     // For messages.
+  CpuSet cpus;                          // Where it really runs.
+  std::set<std::string> claim_uids;     // The CPU claims it names, or its automatic one.
+  std::set<std::string> borrowed_uids;  // For an init container: its pod's automatic claims.
 };
 
 // One moment on a node, gathered from outside the driver.
@@ -23,10 +24,11 @@ struct NodeFacts {
   model::Ledger ledger;
   CpuSet online;
   std::vector<ContainerFacts> containers;  // The running ones.
-  std::set<std::string> live_claim_uids;   // CPU claims that are allocated to a pod on this node.
-  std::vector<Json> slices;                // The driver's ResourceSlices for this node.
-  CpuSet reserved;                         // The configuration's reservedCPUs.
-  std::vector<CpuSet> cores;               // Needed only to judge `threads: one`.
+  std::set<std::string>
+      live_claim_uids;        // CPU claims, of either kind, whose pods are on this node.
+  std::vector<Json> slices;   // The driver's ResourceSlices for this node.
+  CpuSet reserved;            // The configuration's reservedCPUs.
+  std::vector<CpuSet> cores;  // Needed only to judge `threads: one`.
 };
 
 // One line for each breach of these rules:
@@ -36,7 +38,8 @@ struct NodeFacts {
 //     claim's CPUs, or with `threads: one` on one of each core) or leaked (each claim in the ledger
 //     is live).
 //  4. The slices match the ledger: the pool is complete, and each device offers what its claims
-//     hold, all its free CPUs, and no more than it could free by moves.
+//     hold, all its free CPUs, and no more than it could free by moves. The budget leaves out the
+//     floor and automatic claims.
 std::vector<std::string> BrokenRules(const NodeFacts& facts);
 
 }  // namespace dra_cpu::testing

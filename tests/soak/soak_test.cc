@@ -31,6 +31,7 @@ class SoakedNode {
     fault.begin();
     if (!arrives) node_.RemoveContainer(claim);
     ReplacePlainContainer();
+    ChangeAutomaticPods();
     std::future<absl::Status> first_try;
     if (fault.calls != Calls::kFindNoDaemon) {
       first_try = std::async(std::launch::async, call);
@@ -50,6 +51,8 @@ class SoakedNode {
     } else {
       FinishDeparture(claim);
     }
+    REQUIRE(node_.ExpectRulesHold());
+    REQUIRE(node_.clock.AdvanceUntil([&] { return AreAutomaticPodsServed(); }));
     REQUIRE(node_.ExpectRulesHold());
   }
 
@@ -76,6 +79,36 @@ class SoakedNode {
     node_.StartContainer({.id = absl::StrCat("plain-", round_)});
   }
 
+  // One starts, ends or is resized. Its container has the pod's name.
+  void ChangeAutomaticPods() {
+    const int cpus = 1 + static_cast<int>(random_() % 3);
+    const bool starts = automatic_.size() < random_() % 4 || automatic_.empty();
+    const std::string name = starts ? absl::StrCat("auto-", round_) : automatic_.begin()->first;
+    if (!starts && random_() % 2 == 0) {
+      node_.RemoveContainer(name);
+      node_.DeletePod(name);
+      automatic_.erase(name);
+      return;
+    }
+    automatic_[name] = cpus;
+    node_.PutPod(GuaranteedPod(name, {{name, std::to_string(cpus)}}));
+    const int64_t millis = int64_t{1000} * cpus;
+    if (starts) {
+      node_.StartInPod(name, name, millis);
+    } else {
+      node_.runtime.Resize(name, millis, millis);
+    }
+  }
+
+  // Each has its size, unless the node has too few CPUs left.
+  bool AreAutomaticPodsServed() const {
+    const int free = (node_.machine.online - model::HeldCpus(node_.StoredLedger())).size() - 1;
+    return std::ranges::all_of(automatic_, [&](const auto& pod) {
+      const int lacking = pod.second - node_.AutoCpus(pod.first).size();
+      return lacking == 0 || lacking > free;
+    });
+  }
+
   // The kubelet tries again. No scheduler counts CPUs here, so there may be no room.
   void FinishArrival(const std::string& claim) {
     absl::Status status;
@@ -97,11 +130,12 @@ class SoakedNode {
     node_.DeleteClaim(claim);
   }
 
-  TestNode node_;
+  TestNode node_{kTwoSockets, {.auto_claims = {.enabled = true, .namespaces = {"*"}}}};
   std::mt19937 random_;
   std::string victim_;
   std::vector<NodeFault> faults_;
   std::vector<std::string> holders_;
+  std::map<std::string, int> automatic_;  // Sizes, by pod.
   size_t round_ = 0;
 };
 

@@ -36,4 +36,16 @@ Json AllocatedClaim(const std::string& name, const std::vector<Result>& results,
   return claim;
 }
 
+Json GuaranteedPod(const std::string& name, const std::map<std::string, std::string>& cpus) {
+  const model::ObjectRef ref = PodRef(name);
+  Json pod = {{"metadata", {{"namespace", ref.name_space}, {"name", ref.name}, {"uid", ref.uid}}},
+              {"status", {{"phase", "Pending"}, {"qosClass", "Guaranteed"}}}};
+  for (const auto& [container, amount] : cpus) {
+    const Json resources = {{"requests", {{"cpu", amount}}}, {"limits", {{"cpu", amount}}}};
+    pod["spec"][container.starts_with("init") ? "initContainers" : "containers"].push_back(
+        {{"name", container}, {"resources", resources}});
+  }
+  return pod;
+}
+
 }  // namespace dra_cpu::testing

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -29,5 +30,9 @@ Json ConfigEntry(Json cpu_config, const std::vector<std::string>& requests = {},
 // A ResourceClaim as the scheduler leaves it. `cpu_config` applies to all its requests.
 Json AllocatedClaim(const std::string& name, const std::vector<Result>& results,
                     const Json& cpu_config = {});
+
+// The Guaranteed, pending pod PodRef(name), whose containers request these CPUs, such as "1500m".
+// Those whose names start with "init" are init containers.
+Json GuaranteedPod(const std::string& name, const std::map<std::string, std::string>& cpus);
 
 }  // namespace dra_cpu::testing

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "driver/api/pod_reader.h"
 #include "driver/base/status.h"
 #include "driver/ledger/claim_files.h"
 #include "driver/ledger/format.h"
@@ -26,6 +27,10 @@ daemon::Settings SettingsIn(const TempDir& dir, Config config) {
                     .cri_socket = dir / "cri.sock"},
           .config = std::move(config),
           .launcher = WriteText(dir / "dra-cpu-exec", "a program")};
+}
+
+std::string PodPath(const model::ObjectRef& pod) {
+  return absl::StrFormat("/api/v1/namespaces/%s/pods/%s", pod.name_space, pod.name);
 }
 
 }  // namespace
@@ -70,8 +75,9 @@ absl::Status TestNode::StartUnregistered() {
     const std::lock_guard lock(kubelet_settings_mutex_);
     return kubelet_settings_;
   };
-  daemon_.emplace(settings, daemon::Dependencies{api, *pods_, *stall_guard_, *board_, *feed,
-                                                 metrics, disk, clock, watchdog, kubelet_settings});
+  daemon_.emplace(settings,
+                  daemon::Dependencies{api, *pods_, *stall_guard_, *board_, *feed, metrics, disk,
+                                       clock, watchdog, kubelet_settings, [] {}});
   return daemon_->Start(now, adoption);
 }
 
@@ -131,6 +137,32 @@ void TestNode::RemoveContainer(const std::string& id) {
   if (containers_.erase(id) > 0) runtime.Remove(id);
 }
 
+void TestNode::PutPod(const Json& pod) { api.Put(PodPath(api::ReadPod(pod).ref), pod); }
+
+void TestNode::DeletePod(const std::string& name) { api.Erase(PodPath(PodRef(name))); }
+
+Json TestNode::PodObject(const std::string& name) const {
+  return api.Object(PodPath(PodRef(name)));
+}
+
+void TestNode::StartInPod(const std::string& name, const std::string& container, int64_t millis,
+                          const std::string& cpus) {
+  const model::ObjectRef pod = pods_of_containers_[container] = PodRef(name);
+  StartContainer({.id = container,
+                  .pod = {pod.name_space, pod.name, pod.uid, millis},
+                  .request_millis = millis,
+                  .limit_millis = millis,
+                  .cpus = cpus});
+}
+
+CpuSet TestNode::AutoCpus(const std::string& name) const {
+  CpuSet cpus;
+  for (const auto& [container, claim] : ledger::AutoClaimsOf(StoredLedger(), PodRef(name))) {
+    cpus |= claim->cpus();
+  }
+  return cpus;
+}
+
 CpuSet TestNode::Launch(const std::string& claim, const std::vector<Result>& results,
                         const Json& cpu_config) {
   Allocate(AllocatedClaim(claim, results, cpu_config));
@@ -168,12 +200,24 @@ std::vector<std::string> TestNode::Breaches() const {
     }
   }
   for (const auto& [id, uids] : containers_) {
-    facts.containers.push_back({id, runtime.CpusOf(id), uids});
+    ContainerFacts& added =
+        facts.containers.emplace_back(ContainerFacts{id, runtime.CpusOf(id), uids});
+    if (!pods_of_containers_.contains(id)) continue;
+    const std::string automatic = model::AutoClaimOf(pods_of_containers_.at(id), id).ref.uid;
+    if (facts.ledger.contains(automatic)) added.claim_uids.insert(automatic);
+  }
+  for (const Json& object : api.Objects("/pods")) {
+    const model::Pod pod = api::ReadPod(object);
+    for (const auto& [name, spec] : pod.containers) {
+      facts.live_claim_uids.insert(model::AutoClaimOf(pod.ref, name).ref.uid);
+    }
   }
   std::vector<std::string> breaches = BrokenRules(facts);
 
   const auto specs = Must(ledger::ReadCpuSpecs(paths().cdi_dir));
-  if (specs.size() != facts.ledger.size()) breaches.emplace_back("a CDI spec is missing or extra");
+  const auto is_written = [](const auto& entry) { return !entry.second->automatic(); };
+  if (std::ssize(specs) != std::ranges::count_if(facts.ledger, is_written))
+    breaches.emplace_back("a CDI spec is missing or extra");
   for (const auto& [path, spec] : specs) {
     const std::optional<model::Claim> claim = ledger::ClaimInSpec(spec);
     if (!claim || !facts.ledger.contains(claim->ref.uid) ||

@@ -52,6 +52,14 @@ class TestNode {
   void StartContainer(const FakeContainer& container, const std::set<std::string>& claims = {});
   void RemoveContainer(const std::string& id);
 
+  // For automatic claims: the pod of GuaranteedPod(name, ...), and a container of it.
+  void PutPod(const Json& pod);
+  void DeletePod(const std::string& name);
+  void StartInPod(const std::string& name, const std::string& container, int64_t millis,
+                  const std::string& cpus = "");
+  Json PodObject(const std::string& name) const;
+  CpuSet AutoCpus(const std::string& name) const;  // In the stored ledger.
+
   // All the steps of a pod's start, and of its end. Launch() returns the container's cpuset.
   CpuSet Launch(const std::string& claim, const std::vector<Result>& results,
                 const Json& cpu_config = {});
@@ -108,7 +116,8 @@ class TestNode {
   std::mutex kubelet_settings_mutex_;
   absl::StatusOr<runtime::KubeletConfig> kubelet_settings_ = runtime::KubeletConfig();
   std::map<std::string, std::vector<PreparedDevice>> prepared_;
-  std::map<std::string, std::set<std::string>> containers_;  // Claim UIDs, by id.
+  std::map<std::string, std::set<std::string>> containers_;     // Claim UIDs, by id.
+  std::map<std::string, model::ObjectRef> pods_of_containers_;  // Those of StartInPod(), by id.
   std::optional<model::Board> board_;
   std::optional<api::PodWatch> pods_;
   std::optional<runtime::StallGuard> stall_guard_;

@@ -1,4 +1,5 @@
 #include "absl/strings/str_join.h"
+#include "driver/api/collection.h"
 #include "driver/base/status.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/print/wrap.h"
@@ -21,7 +22,7 @@ Json ClaimsDocument(const std::vector<ClaimSummary>& claims) {
                     {"cpus", claim.cpus.ToString()},
                     {"state", claim.state}});
   }
-  return {{"claims", list}};
+  return list;
 }
 
 // `name_space` is empty for all of them.
@@ -56,8 +57,23 @@ absl::Status ClaimsCommand(const Arguments& arguments, const ClusterAccess& acce
   for (const Json& object : objects) {
     if (auto summary = cluster::SummarizeClaim(object)) claims.push_back(*std::move(summary));
   }
-  Print(out, arguments.format, ClaimsDocument(claims),
-        [&] { PrintClaims(out, claims, name_space); });
+  const absl::StatusOr<api::Listing> pods = api::List(*access.reader, "/api/v1/" + scope + "pods");
+  Json document;
+  if (pods.ok()) {
+    for (const Json& pod : pods->items) {
+      if (auto summary = cluster::SummarizeAutoClaims(pod)) claims.push_back(*std::move(summary));
+    }
+  } else {
+    document["notChecked"].push_back("automatic claims: cannot list pods: " +
+                                     Message(pods.status()));
+  }
+  std::ranges::stable_sort(claims, {}, &ClaimSummary::name_space);
+  document["claims"] = ClaimsDocument(claims);
+  Print(out, arguments.format, document, [&] {
+    PrintClaims(out, claims, name_space);
+    for (const Json& gap : At(document, "notChecked"))
+      out << "Not checked: " << TextAt(gap) << '\n';
+  });
   return absl::OkStatus();
 }
 

@@ -60,11 +60,7 @@ Check CheckPolicy(const Examination& found) {
   constexpr char kName[] = "cpu-manager";
   const absl::Status& policy = found.cpu_manager_policy;
   if (policy.ok()) return {kName, Result::kOk, "the kubelet pins no containers itself"};
-  if (absl::IsFailedPrecondition(policy)) {
-    // The daemon runs beside that policy as long as it pins nothing itself.
-    return {kName, PinningOf(found) == Pinning::kNri ? Result::kFailed : Result::kWarning,
-            Message(policy)};
-  }
+  if (absl::IsFailedPrecondition(policy)) return {kName, Result::kWarning, Message(policy)};
   return {kName, Result::kWarning,
           Message(policy) + "; make sure that the kubelet's cpuManagerPolicy is none"};
 }
@@ -77,7 +73,7 @@ std::vector<Check> CheckKubeletSettings(const Examination& found) {
     return {{kName, Result::kSkipped, "needs the daemon's pod"}};
   if (!error.ok()) {
     return {{kName, Result::kWarning,
-             absl::StrFormat("cannot read the kubelet's reservedSystemCPUs and managers, so such "
+             absl::StrFormat("cannot read the kubelet's reservedSystemCPUs, so such "
                              "CPUs can be granted: %s%s",
                              error.message(),
                              absl::IsPermissionDenied(error)
@@ -95,15 +91,6 @@ std::vector<Check> CheckKubeletSettings(const Examination& found) {
                          "nor reserved here; recreate any pod that claimed them earlier, or add "
                          "them to reservedCPUs or sharedCPUs",
                          grantable.ToString())});
-  }
-  for (const auto& [key, policy] :
-       {std::pair("topologyManagerPolicy", settings.topology_manager_policy),
-        std::pair("memoryManagerPolicy", settings.memory_manager_policy)}) {
-    if (policy.empty()) continue;
-    checks.push_back({kName, Result::kWarning,
-                      absl::StrFormat("the kubelet's %s is %s, and it chooses NUMA nodes without "
-                                      "knowing a claim's CPUs; turn it off",
-                                      key, policy)});
   }
   if (checks.empty())
     checks.push_back({kName, Result::kOk, "nothing in it works against the driver"});
@@ -233,6 +220,12 @@ Check CheckPool(const Examination& found) {
 }  // namespace
 
 std::vector<Check> JudgeNode(const Examination& found) {
+  if (!found.report.ok() && found.configured_pinning == Pinning::kNri &&
+      absl::IsFailedPrecondition(found.cpu_manager_policy)) {
+    return {{"daemon", Result::kSkipped, "stands by while the kubelet pins containers"},
+            CheckMachine(found),
+            CheckPolicy(found)};
+  }
   std::vector<Check> checks = {CheckDaemon(found), CheckMachine(found), CheckRegistration(found),
                                CheckPolicy(found), CheckNri(found),     CheckCri(found),
                                CheckPods(found),   CheckSlices(found),  CheckLedger(found),

@@ -33,7 +33,7 @@ Examination ExamineNode(const Arguments& arguments) {
   Examination found{
       .paths = paths,
       .report = publish::FetchReport(paths.report_socket()),
-      .cpu_manager_policy = runtime::CheckCpuManagerPolicy(paths.cpu_manager_state()),
+      .cpu_manager_policy = runtime::CheckCpuManagerPolicy(paths),
       .ledger_claims = CountLedgerClaims(paths),
       .has_nri_socket = fs::is_socket(paths.nri_socket, absent),
       .has_plugin_registry = fs::is_directory(paths.registration_socket().parent_path(), absent),

@@ -49,6 +49,10 @@ void PrintExplanation(std::ostream& out, const Json& explanation) {
   for (const Json& allocation : At(explanation, "allocations")) {
     print("  CPUs:  ", DescribeAllocation(allocation));
   }
+  if (const Json& automatic = At(explanation, "automatic"); !automatic.is_null()) {
+    print("  CPUs:  ", absl::StrFormat("automatic claims: CPUs %s on NUMA node %s",
+                                       TextAt(automatic, "cpus"), TextAt(automatic, "numaNodes")));
+  }
   for (const Json& container : At(explanation, "containers")) {
     print("         ", DescribeContainer(container));
   }

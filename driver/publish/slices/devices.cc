@@ -115,23 +115,33 @@ Json BudgetDevice(const ledger::Layout& layout, std::string name, const char* le
                       count - count % layout.allocator.step());
 }
 
-std::vector<Json> BudgetDevices(const ledger::Layout& layout) {
+// No claim is charged for the `automatic` CPUs, so the budgets leave them out.
+std::vector<Json> BudgetDevices(const ledger::Layout& layout, const CpuSet& automatic) {
   const std::vector<allocator::Group>& groups = layout.allocator.groups();
   std::vector<Json> devices;
   devices.push_back(BudgetDevice(layout, "budgetmachine", "machine-budget", groups.front().cpus,
-                                 groups.front().grantable.size()));
+                                 groups.front().grantable.size() - automatic.size()));
   for (const BudgetGroup& group : BudgetGroups(groups)) {
     devices.push_back(BudgetDevice(layout, absl::StrFormat("budgetgroup%03d", group.id),
-                                   "group-budget", group.cpus, group.grantable));
+                                   "group-budget", group.cpus,
+                                   group.grantable - automatic.CountCommon(group.cpus)));
     devices.back()["attributes"][kBudgetGroup]["int"] = group.id;
   }
   return devices;
 }
 
-// Adopted CPUs that were allocated from no device of ours. The scheduler does not subtract them, so
-// the capacity must leave them out.
+// CPUs that were allocated from no device of ours: those of automatic claims, and some adopted
+// ones. The scheduler does not subtract them, so the capacity must leave them out.
 bool IsUncounted(const model::Claim& claim, const model::Grant& grant) {
-  return claim.adopted && grant.share_id.empty();
+  return claim.automatic() || (claim.adopted && grant.share_id.empty());
+}
+
+CpuSet AutomaticCpus(const model::Ledger& ledger) {
+  CpuSet cpus;
+  for (const auto& [uid, claim] : ledger) {
+    if (claim->automatic()) cpus |= claim->cpus();
+  }
+  return cpus;
 }
 
 int UncountedCpus(const model::Ledger& ledger, const allocator::GroupId& group) {
@@ -146,7 +156,7 @@ int UncountedCpus(const model::Ledger& ledger, const allocator::GroupId& group) 
 }
 
 // With one level the scheduler's own count is exact, so capacity need not follow claims. That holds
-// once the claims that it does not count have ended: adopted ones, and those of former levels.
+// once the claims that it does not count have ended, and those of former levels.
 bool HasFixedCapacity(const ledger::Snapshot& snapshot) {
   const std::set<allocator::Level> levels = PublishedLevels(snapshot.layout->config);
   if (levels.size() > 1) return false;
@@ -159,7 +169,8 @@ bool HasFixedCapacity(const ledger::Snapshot& snapshot) {
 }
 
 Json CpuAttributes(const ledger::Layout& layout, const allocator::Group& group,
-                   const std::vector<BudgetGroup>& budgets, std::set<std::string>& notes) {
+                   const std::vector<BudgetGroup>& budgets, const CpuSet& automatic,
+                   std::set<std::string>& notes) {
   const Machine& machine = layout.machine;
   const int threads_per_core = ThreadsPerCore(machine);
   Json attributes = model::IdentityAttributes(machine, group.id);
@@ -173,6 +184,9 @@ Json CpuAttributes(const ledger::Layout& layout, const allocator::Group& group,
   attributes["dra.cpu/cpusPerL3"]["int"] = cpus_per_l3;
   attributes["dra.cpu/numPerformanceCPUs"]["int"] =
       group.grantable.CountCommon(machine.core_types.front());
+  if (const int count = automatic.CountCommon(group.cpus); count > 0) {
+    attributes["dra.cpu/numAutomaticCPUs"]["int"] = count;
+  }
   if (layout.config.tuning.enabled) attributes["dra.cpu/quiet"]["bool"] = true;
   attributes["dra.cpu/numIsolatedCPUs"]["int"] = group.grantable.CountCommon(machine.isolated);
   if (layout.config.group_by != allocator::Level::kNuma) {
@@ -200,6 +214,8 @@ Devices MakeDevices(const ledger::Snapshot& snapshot, const Features& features) 
       HasFixedCapacity(snapshot) ? std::vector<allocator::Holding>() : Holdings(snapshot));
   const std::vector<BudgetGroup> budgets = BudgetGroups(groups);
 
+  const CpuSet automatic = AutomaticCpus(snapshot.ledger) & groups.front().grantable;
+
   Devices devices;
   if (std::string warning = LayoutWarning(layout); !warning.empty()) {
     devices.notes.insert(std::move(warning));
@@ -208,17 +224,18 @@ Devices MakeDevices(const ledger::Snapshot& snapshot, const Features& features) 
     const allocator::Group& group = groups[i];
     if (!levels.contains(group.id.level) || (external && group.grantable.empty())) continue;
     const int counted = capacities[i].held - UncountedCpus(snapshot.ledger, group.id);
-    Json device = external ? ExternalDevice(layout.machine, group)
-                           : SharedDevice(layout, model::DeviceName(group.id),
-                                          CpuAttributes(layout, group, budgets, devices.notes),
-                                          group.cpus, counted + capacities[i].headroom);
+    Json device =
+        external ? ExternalDevice(layout.machine, group)
+                 : SharedDevice(layout, model::DeviceName(group.id),
+                                CpuAttributes(layout, group, budgets, automatic, devices.notes),
+                                group.cpus, counted + capacities[i].headroom);
     AddPcieRoots(layout.machine, group.grantable, features, device["attributes"], devices.notes);
     if (features.node_allocatable_mapping) AddNodeAllocatableMapping(device);
     devices.cpus.push_back(std::move(device));
   }
   if (external) return devices;
 
-  if (PublishesBudgets(layout.config)) devices.budgets = BudgetDevices(layout);
+  if (PublishesBudgets(layout.config)) devices.budgets = BudgetDevices(layout, automatic);
   // The quota's meter takes a step of it for each claim, and it must still pass any request.
   devices.anchor = BudgetDevice(layout, "budgetanchor", "anchor", groups.front().cpus,
                                 2 * groups.front().grantable.size());

@@ -138,6 +138,17 @@ absl::StatusOr<plan::Container> Client::Inspect(plan::Container listed,
   return listed;
 }
 
+absl::StatusOr<std::vector<plan::Container>> Client::InspectAll() {
+  ASSIGN_OR_RETURN(std::vector<plan::Container> listed, List({}));
+  std::vector<plan::Container> containers;
+  for (plan::Container& container : listed) {
+    absl::StatusOr<plan::Container> inspected = Inspect(std::move(container), {});
+    if (absl::IsNotFound(inspected.status())) continue;
+    ASSIGN_OR_RETURN(containers.emplace_back(), std::move(inspected));
+  }
+  return containers;
+}
+
 absl::Status Client::Update(const plan::Update& update, const std::stop_token& stop) {
   v1::UpdateContainerResourcesRequest request;
   request.set_container_id(update.container_id);

@@ -29,6 +29,9 @@ class Client {
   // Completes a listed container from its OCI spec.
   absl::StatusOr<plan::Container> Inspect(plan::Container listed, const std::stop_token& stop);
 
+  // Both, for all containers.
+  absl::StatusOr<std::vector<plan::Container>> InspectAll();
+
   absl::Status Update(const plan::Update& update, const std::stop_token& stop);
 
   // An error, with the fix, if the last List() found nothing there that speaks CRI. A runtime that

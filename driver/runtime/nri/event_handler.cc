@@ -64,6 +64,7 @@ std::string EventHandler::Handle(Event event, const EventRequest& request) {
 }
 
 std::string EventHandler::Create(plan::Container container, const Container& message) {
+  if (hooks_.await_claim) hooks_.await_claim(container);
   const plan::ContainerPlan plan =
       inputs_.Create(std::move(container), [&](const plan::Split& split) {
         return HasRoomForFolder(message, plan::kLiveMountPoint) ? hooks_.take_live_folder(split)

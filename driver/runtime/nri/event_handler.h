@@ -18,8 +18,12 @@ namespace dra_cpu::nri {
 // node waits for each reply, so nothing here touches a file, a socket or the log.
 class EventHandler {
  public:
-  // Both are called while the runtime waits, so neither may block.
+  // All are called while the runtime waits.
   struct Hooks {
+    // Optional. Gives a new container a moment to get its automatic claim. The others may not
+    // block.
+    std::function<void(const plan::Container&)> await_claim;
+
     // A folder that exists already, for the /run/dra-cpu of a holder with these CPUs; or nothing.
     std::function<std::string(const plan::Split&)> take_live_folder;
 

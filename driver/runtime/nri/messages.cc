@@ -122,6 +122,7 @@ void WriteAdjustment(const plan::ContainerPlan& plan, const Container& container
   const plan::Mode& mode = plan.container.mode;
   AddPair(*out.mutable_annotations(), plan::kCpusAnnotation,
           mode.mixed.value_or(false) ? "mixed" : "exclusive");
+  if (mode.automatic) AddPair(*out.mutable_annotations(), plan::kAutomaticAnnotation, "true");
   if (mode.narrowed_memory) {
     AddPair(*out.mutable_annotations(), plan::kMemoryAnnotation, "local");
   }

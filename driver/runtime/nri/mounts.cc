@@ -50,7 +50,7 @@ void AdjustClaimMounts(const Container& container, const plan::Held& held, const
   }
   std::map<std::string, std::string> source_by_destination;
   for (const auto& [claim, grant] : held) {
-    if (!claim->mounts_left_to_nri) continue;
+    if (!claim->mounts_left_to_nri && !claim->automatic()) continue;
     for (const cdi::Mount& mount : ledger::MountsOf(paths, *claim, *grant)) {
       source_by_destination[mount.container_path] = mount.host_path;
     }

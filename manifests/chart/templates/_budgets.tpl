@@ -8,15 +8,6 @@
 {{- if and (ne (len $levels) 1) (not (include "dra-cpu.isExternal" .)) }}true{{ end }}
 {{- end }}
 
-{{- define "dra-cpu.servesAutoClass" -}}
-{{- $level := regexFind "(numa|socket|machine)[.]dra[.]cpu$" (.Values.autoClaims.class | default "machine.dra.cpu") | trimSuffix ".dra.cpu" }}
-{{- if and (eq (toString .Values.autoClaims.class) "dra.cpu") (not (include "dra-cpu.isExternal" .)) }}
-  {{- $level = .Values.driverConfig.groupBy | default (.Values.args).groupBy | default "numanode" | trimSuffix "node" }}
-{{- end }}
-{{- $levels := include "dra-cpu.levels" .Values.driverConfig | fromJsonArray }}
-{{- if or (not $level) (and (not (include "dra-cpu.isExternal" .)) (or (not $levels) (has $level $levels))) }}true{{ end }}
-{{- end }}
-
 {{- define "dra-cpu.wantsBudgets" -}}
 {{- $published := toString .Values.driverConfig.budgets }}
 {{- $insisted := has "true" (list $published (toString .Values.budgets.enabled)) }}

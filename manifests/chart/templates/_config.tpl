@@ -99,6 +99,8 @@
 {{- else if and .Values.deviceClasses.create (include "dra-cpu.needsNoBudgets" .) }}
   {{- $_ := set $config "budgets" false }}
 {{- end }}
+{{- $_ := unset $config "autoClaims" }}
+{{- with include "dra-cpu.autoClaims" . }}{{ $_ := set $config "autoClaims" (fromJson .) }}{{ end }}
 {{- if not (include "dra-cpu.pins" .) }}
   {{- $_ := set $config "pinning" "off" }}
 {{- end }}

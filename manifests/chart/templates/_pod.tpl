@@ -15,8 +15,8 @@
 {{- end }}
 
 {{/*
-Each pod carries its own configuration, so a bad one cannot reach a daemon that works. None may get
-an automatic claim, which only it could prepare.
+Each pod carries its own configuration, so a bad one cannot reach a daemon that works. None gets an
+automatic claim, whatever its resources.
 */}}
 {{- define "dra-cpu.podAnnotations" -}}
 {{ merge (dict "dra.cpu/config" (include "dra-cpu.config" .) "dra.cpu/exclusive" "false") (.Values.podAnnotations | default dict) | toYaml }}
@@ -54,6 +54,8 @@ volumes:
 - name: cdi
   hostPath: {path: {{ quote .Values.cdiDir }}, type: DirectoryOrCreate}
 {{- if include "dra-cpu.pins" . }}
+- name: pod-resources
+  hostPath: {path: {{ printf "%s/pod-resources" $root | quote }}, type: DirectoryOrCreate}
 - name: nri  # The folder, because the runtime makes a new socket when it restarts.
   hostPath: {path: {{ dir .Values.nriSocket | quote }}, type: DirectoryOrCreate}
 - name: cri
@@ -131,6 +133,7 @@ volumeMounts:
 - {name: cpu-manager-state, mountPath: {{ printf "%s/cpu_manager_state" $root | quote }}, readOnly: true}
 - {name: cdi, mountPath: /var/run/cdi}
 {{- if include "dra-cpu.pins" . }}
+- {name: pod-resources, mountPath: {{ printf "%s/pod-resources" $root | quote }}, readOnly: true}
 - {name: nri, mountPath: /var/run/nri, readOnly: true}
 - {name: cri, mountPath: {{ print "/host" (clean .Values.criSocket | dir) | quote }}, readOnly: true}
 {{- end }}

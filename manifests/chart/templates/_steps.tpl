@@ -23,24 +23,6 @@ patch: |
       {{ include "dra-cpu.new.scalars" (list "c" (dict "string" (list "matchAttribute" "distinctAttribute"))) }}}})
 {{- end }}
 
-{{/* Gives the first request of an automatic claim the size that its name in the pod ends in. */}}
-{{- define "dra-cpu.step.size" -}}
-variables:
-- name: entry
-  expression: object.metadata.?annotations[?'resource.kubernetes.io/pod-claim-name'].orValue('')
-- name: firstPath
-  expression: "'/spec/devices/requests/' + string(variables.requests.indexOf(variables.own[0]))"
-- name: firstWays  # by path
-  expression: >
-    has(variables.own[0].exactly) ? {variables.firstPath + '/exactly': variables.own[0].exactly} :
-    variables.own[0].firstAvailable.transformMapEntry(i, way, {variables.firstPath + '/firstAvailable/' + string(i): way})
-patch: |
-  oldObject != null || !variables.entry.matches('^dra-cpu-auto-[0-9]+-[0-9]+$') ? [] :
-  variables.firstWays.transformList(path, way, has(way.capacity) && has(way.capacity.requests) ?
-    JSONPatch{op: 'add', path: path + '/capacity/requests/dra.cpu~1cpu', value: string(variables.entry.split('-')[4])} :
-    JSONPatch{op: 'add', path: path + '/capacity', value: {'requests': {'dra.cpu/cpu': string(variables.entry.split('-')[4])}}})
-{{- end }}
-
 {{/*
 Charges each CPU request to the machine budget and to a group budget, so that the scheduler cannot
 promise a CPU at two levels. Where a charge could refuse a claim that fits, it is left out, and

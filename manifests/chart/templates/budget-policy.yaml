@@ -1,6 +1,5 @@
 {{- include "dra-cpu.readValues" . }}
 {{- $steps := list }}
-{{- if include "dra-cpu.policyFeature" (list . "autoClaims") }}{{ $steps = append $steps "size" }}{{ end }}
 {{- if include "dra-cpu.budgetApi" . }}{{ $steps = concat $steps (list "charge" "recharge") }}{{ end }}
 {{- if include "dra-cpu.policyFeature" (list . "quota") }}{{ $steps = append $steps "meter" }}{{ end }}
 {{- if $steps }}
@@ -25,10 +24,7 @@ spec:
   - name: new-or-applied-again  # and not another driver's
     expression: >
       oldObject == null ?
-        {{ include "dra-cpu.asksForCpus" . }}
-        {{- if has "size" $steps }} ||
-        object.metadata.?annotations[?'resource.kubernetes.io/pod-claim-name'].orValue('').startsWith('dra-cpu-auto-')
-        {{- end }} :
+        {{ include "dra-cpu.asksForCpus" . }} :
         {{ include "dra-cpu.isCharged" "oldObject" }} &&
         !{{ include "dra-cpu.isCharged" "object" }}
   variables:

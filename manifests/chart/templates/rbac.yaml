@@ -35,6 +35,24 @@ rules:
 - apiGroups: [""]
   resources: [events]
   verbs: [create, update, list, watch]  # The kubelet's Killing Events show that a container is stopping.
+{{- if include "dra-cpu.makesAutoClaims" . }}
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]  # Whether its label opts it in to automatic claims.
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaimtemplates]
+  resourceNames: [dra-cpu-auto]
+  verbs: [get]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses]
+  verbs: [get]
+{{- end }}
+{{- if or (include "dra-cpu.reschedules" .) (include "dra-cpu.makesAutoClaims" .) }}
+# An admission policy confines this to the daemon's own conditions and annotation, on its own node.
+- apiGroups: [""]
+  resources: [pods/status]
+  verbs: [patch]
+{{- end }}
 {{- if include "dra-cpu.reschedules" . }}
 - apiGroups: [batch]
   resources: [jobs]
@@ -42,10 +60,7 @@ rules:
 - apiGroups: [""]
   resources: [persistentvolumeclaims, persistentvolumes]
   verbs: [get]  # Whether a volume ties a pod to its node.
-# An admission policy confines these two to the Pending pods of the daemon's own node.
-- apiGroups: [""]
-  resources: [pods/status]
-  verbs: [patch]
+# That policy confines this to the Pending pods of the daemon's own node.
 - apiGroups: [""]
   resources: [pods]
   verbs: [delete]

@@ -11,10 +11,6 @@ rules:
   resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
   verbs: [get, list]
 - apiGroups: [""]
-  resources: [nodes, namespaces, pods, events]
+  resources: [nodes, pods, events]
   verbs: [get, list]
-- apiGroups: [admissionregistration.k8s.io]
-  resources: [mutatingadmissionpolicybindings]
-  resourceNames: [auto-claims.dra.cpu, listed.auto-claims.dra.cpu]
-  verbs: [get]
 {{- end }}

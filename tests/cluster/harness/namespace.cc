@@ -75,6 +75,26 @@ Json Namespace::ClaimOf(const std::string& pod, const std::string& claim) const 
   return Get({"resourceclaim", name});
 }
 
+void Namespace::Resize(const std::string& pod, const std::string& resource,
+                       const std::string& amount) const {
+  Json patch;
+  patch["spec"]["containers"][0] = {
+      {"name", "app"},
+      {"resources", {{"requests", {{resource, amount}}}, {"limits", {{resource, amount}}}}}};
+  Kubectl({"patch", "pod", pod, "--subresource=resize", "--patch=" + Dump(patch)});
+  Kubectl({"wait", "pod/" + pod, "--timeout=2m",
+           "--for=jsonpath={.status.containerStatuses[0].resources.requests." + resource +
+               "}=" + amount});
+}
+
+CpuSet Namespace::SettledShownCpus(const std::string& pod, const CpuSet& wanted) const {
+  return Settled(wanted, [&] {
+    const std::string shown =
+        TextAt(Get({"pod", pod}), "metadata", "annotations", "dra.cpu/status");
+    return OrThrow(CpuSet::Parse(TextAt(ParseJson(shown).value_or(Json()), "cpus")));
+  });
+}
+
 std::string Namespace::EventsOf(const std::string& pod) const {
   return Kubectl(
       {"get", "events", "--field-selector=involvedObject.name=" + pod,

@@ -42,6 +42,13 @@ class Namespace {
   // The ResourceClaim that was made for a pod from its template `claim`.
   Json ClaimOf(const std::string& pod, const std::string& claim = "cpus") const;
 
+  // Sets the request and the limit of a running container's "cpu" or "memory", and waits until the
+  // kubelet has applied that.
+  void Resize(const std::string& pod, const std::string& resource, const std::string& amount) const;
+
+  // The `cpus` of a pod's annotation dra.cpu/status, once they are `wanted` or patience runs out.
+  CpuSet SettledShownCpus(const std::string& pod, const CpuSet& wanted) const;
+
   // A pod's Events, each as a line "Type Reason: message".
   std::string EventsOf(const std::string& pod) const;
 

@@ -6,8 +6,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "driver/api/pod_reader.h"
 #include "driver/base/names.h"
 #include "driver/ledger/format.h"
+#include "driver/model/automatic.h"
 #include "driver/model/device_name.h"
 #include "tests/cluster/harness/wait.h"
 
@@ -80,14 +82,25 @@ std::string KeyOf(const Json& object) {
 
 void AddContainers(const Json& pod, const std::map<std::string, Json>& claims,
                    const std::map<std::string, std::string>& cpusets, testing::NodeFacts& facts) {
+  const model::Pod read = api::ReadPod(pod);
   for (const char* list : {"initContainers", "containers"}) {
     for (const Json& container : At(pod, "spec", list)) {
       const std::string name = TextAt(container, "name");
+      const std::string automatic = model::AutoClaimOf(read.ref, name).ref.uid;
+      if (!read.finished && facts.ledger.contains(automatic))
+        facts.live_claim_uids.insert(automatic);
       const auto cpuset = cpusets.find(RunningContainerId(pod, name));
       if (cpuset == cpusets.end()) continue;
       testing::ContainerFacts& added = facts.containers.emplace_back();
       added.name = absl::StrCat(KeyOf(pod), "/", name);
       added.cpus = OrThrow(CpuSet::Parse(cpuset->second));
+      if (read.containers.at(name).runs_first) {
+        for (const auto& [other, spec] : read.containers) {
+          added.borrowed_uids.insert(model::AutoClaimOf(read.ref, other).ref.uid);
+        }
+      } else if (facts.ledger.contains(automatic)) {
+        added.claim_uids.insert(automatic);
+      }
       for (const Json& use : At(container, "resources", "claims")) {
         const auto claim = claims.find(ClaimKey(pod, TextAt(use, "name")));
         if (claim == claims.end() || !GrantsCpus(claim->second, TextAt(use, "request"))) continue;

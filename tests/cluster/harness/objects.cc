@@ -96,6 +96,15 @@ Pod PodWith(const std::string& name, const Request& request) {
   return pod;
 }
 
+Container Guaranteed(const std::string& name, const std::string& cpus) {
+  return {
+      .name = name, .cpu_limit = cpus, .patch = R"({"resources": {"limits": {"memory": "64Mi"}}})"};
+}
+
+Pod GuaranteedPod(const std::string& name, const std::string& cpus) {
+  return {.name = name, .containers = {Guaranteed("app", cpus)}};
+}
+
 Json ToJson(const Claim& claim) {
   return Object("resource.k8s.io/v1", "ResourceClaim", claim.name, ClaimSpec(claim));
 }

@@ -57,6 +57,10 @@ struct Pod {
 // A pod with one container and one claim of one request.
 Pod PodWith(const std::string& name, const Request& request);
 
+// A container that the static policy would pin if `cpus` is whole, and a pod of one such.
+Container Guaranteed(const std::string& name, const std::string& cpus);
+Pod GuaranteedPod(const std::string& name, const std::string& cpus = "1");
+
 // A ResourceClaim.
 Json ToJson(const Claim& claim);
 

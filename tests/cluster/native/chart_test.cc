@@ -1,6 +1,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include "absl/strings/substitute.h"
+#include "driver/config/config.h"
 #include "tests/cluster/harness/cluster.h"
 #include "tests/support/temp_dir.h"
 
@@ -140,10 +141,8 @@ TEST_CASE("Pools share the release's policies, and contradictions among them are
       {"pools: [{name: a, nodeSelector: {p: a}, driverConfig: {budgets: false}}]", "another pool"},
       {"pools: [{name: a, driverConfig: {wholecores: true}}]", "did you mean wholeCores?"},
       {"pools: [{name: a, driverConfig: {placement: tight}}]", "placement"},
-      {"{autoClaims: {enabled: true}, driverConfig: {levels: [numa]}}",
-       "no node would offer machine.dra.cpu"},
-      {"{autoClaims: {enabled: true, class: dra.cpu}, driverConfig: {levels: [machine]}}",
-       "no node would offer dra.cpu"},
+      {"pools: [{name: a, driverConfig: {autoClaims: {enabled: true, cpuConfig: {cpuset: 1}}}}]",
+       "cpuConfig.cpuset is unknown"},
       {"autoClaims: {enabled: true, class: quiet.numa.dra.cpu}", "tuning.enabled=true"},
       {"autoClaims: {enabled: true, cpuConfig: {quiet: true}}", "tuning.enabled=true"},
       {"autoClaims: {enabled: true, cpuConfig: {core: whole}}", "cpuConfig.core is unknown"},
@@ -158,7 +157,29 @@ TEST_CASE("Pools share the release's policies, and contradictions among them are
     many += absl::Substitute("- {name: p$0, nodeSelector: {type: t$0, team: x$0}}\n", i);
   }
   CHECK_THAT(render(many).err, Contains("Select each pool by one label"));
-  CHECK_THAT(Render({"--set=autoClaims.enabled=true"}).err, Contains("--feature-gates"));
+  CHECK_THAT(Render({"--set=quota.enabled=true"}).err, Contains("--feature-gates"));
+}
+
+TEST_CASE("Automatic claims need no mutating policy, and can differ between pools", "[api]") {
+  const std::string text = Render({"--set=autoClaims.enabled=true,autoClaims.namespaces={*}",
+                                   "--set=pools[0].name=a,pools[0].nodeSelector.p=a,pools[0]."
+                                   "driverConfig.autoClaims.class=numa.dra.cpu",
+                                   "--set=pools[1].name=b,pools[1].nodeSelector.p=b,pools[1]."
+                                   "driverConfig.autoClaims.enabled=false"})
+                               .Checked();
+  CHECK_THAT(
+      text, !Contains("kind: MutatingAdmissionPolicy") && !Contains("kind: ResourceClaimTemplate"));
+  const testing::TempDir dir;
+  Words classes;
+  for (const YAML::Node& object : YAML::LoadAll(text)) {
+    if (object["kind"].Scalar() != "DaemonSet") continue;
+    const YAML::Node file = object["spec"]["template"]["metadata"]["annotations"]["dra.cpu/config"];
+    const AutoClaimsConfig config =
+        OrThrow(LoadConfig(testing::WriteText(dir / "config", file.Scalar()))).auto_claims;
+    classes.push_back(config.enabled && config.namespaces.contains("*") ? config.device_class
+                                                                        : "off");
+  }
+  CHECK(classes == Words{kNumaClass, "off", kMachineClass});
 }
 
 TEST_CASE("Each of dra-driver-cpu's values works, or names its equivalent", "[api]") {

@@ -88,8 +88,8 @@ TEST_CASE("The GitOps page installs, upgrades with and without pruning, and unin
   for (const auto& [from, to] : {std::pair("### With pruning", "### Without pruning"),
                                  std::pair("### Without pruning", "## Uninstall")}) {
     CAPTURE(from);
-    reader.Follow(from, to, "verbose: true\nquota: {enabled: true}\nautoClaims: {enabled: true}\n");
-    CHECK_THAT(Objects(rig), Contains("/quota.dra.cpu") && Contains("/auto-claims.dra.cpu"));
+    reader.Follow(from, to, "verbose: true\nquota: {enabled: true}\n");
+    CHECK_THAT(Objects(rig), Contains("/quota.dra.cpu"));
     reader.Follow(from, to, "verbose: true\n");
     CHECK(Objects(rig) == as_helm_installs);
   }

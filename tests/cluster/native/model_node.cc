@@ -60,7 +60,7 @@ ModelNode::~ModelNode() {
 std::string ModelNode::Register() const {
   Json node = JsonOf(R"({"apiVersion": "v1", "kind": "Node",
     "spec": {"taints": [{"key": "model", "effect": "NoSchedule"}]},
-    "status": {"capacity": {"pods": 500}}})");
+    "status": {"capacity": {"pods": 500, "cpu": 1000, "memory": "1Ti"}}})");
   node["metadata"] = {{"name", kModelNodeName}, {"labels", {{"model", "true"}}}};
   return rig_.Kubectl({"create", "--filename=-", "--output=jsonpath={.metadata.uid}"},
                       {.input = Dump(node)});

@@ -44,6 +44,8 @@ class ModelNode {
   absl::StatusOr<CpuSet> Prepare(const Json& claim);
   void Unprepare(const Json& claim);
 
+  testing::FakeRuntime& runtime() { return *runtime_; }
+
  private:
   Rig rig_;
   testing::TempDir root_;

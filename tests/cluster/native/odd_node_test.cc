@@ -29,8 +29,7 @@ TEST_CASE("Where the runtime ignores CDI, every view says that the pod is not pi
   cluster.Delete({"pod"});
 }
 
-TEST_CASE(
-    "The kubelet's reserved CPU is floor, and doctor names settings that work against the driver") {
+TEST_CASE("The kubelet's reserved CPU is floor, and its topology manager may stay on") {
   Cluster cluster;
   CHECK_THAT(cluster.driver().Command({"doctor", "-o", "json"}).Checked(),
              Contains("nothing in it works against"));
@@ -43,7 +42,7 @@ TEST_CASE(
   CHECK(cluster.CpusOf("pinned") == cluster.Online() - testing::Cpus(cpu));
   CHECK(cluster.SettledCpus("plain", testing::Cpus(cpu)) == testing::Cpus(cpu));
   CHECK_THAT(cluster.driver().Command({"doctor", "-o", "json"}).Checked(),
-             !Contains("reservedSystemCPUs") && Contains("topologyManagerPolicy is best-effort"));
+             Contains("nothing in it works against"));
   cluster.Delete({"pinned"});
 }
 

@@ -66,7 +66,8 @@ TEST_CASE("With resources for the whole pod, a holder gets just its CPU, and its
   Await("the claim's status",
         [&] { return absl::StrContains(Dump(cluster.ClaimOf("pod")), "mixed"); });
   if (limited) {  // The sidecar runs on the pool, so the limit stays, and it can use all of that.
-    cluster.AwaitEvent("pod", "CPULimitThrottles");
+    CHECK_THAT(cluster.AwaitEvent("pod", "CPULimitThrottles"),
+               Contains("remove the pod's CPU limit"));
   }
   CHECK_THAT(cluster.EventsOf("pod"), !Contains(limited ? "CPURequestBelowClaim" : "Warning CPU"));
 }

@@ -81,10 +81,10 @@ TEST_CASE("A copy is found at any depth of a patch's value", "[api]") {
 }
 
 TEST_CASE("No mutating policy copies a part of the object into a patch", "[api]") {
-  const std::string text = Rig::Current().Helm(
-      {"template", SourcePath("manifests/chart"), "--kube-version=1.37.0",
-       "--api-versions=admissionregistration.k8s.io/v1/MutatingAdmissionPolicy",
-       "--set=autoClaims.enabled=true,quota.enabled=true,deviceClasses.createDefault=false"});
+  const std::string text =
+      Rig::Current().Helm({"template", SourcePath("manifests/chart"), "--kube-version=1.37.0",
+                           "--api-versions=admissionregistration.k8s.io/v1/MutatingAdmissionPolicy",
+                           "--set=quota.enabled=true,deviceClasses.createDefault=false"});
   Words policies;
   for (const YAML::Node& object : YAML::LoadAll(text)) {
     if (object["kind"].Scalar() != "MutatingAdmissionPolicy") continue;
@@ -98,8 +98,7 @@ TEST_CASE("No mutating policy copies a part of the object into a patch", "[api]"
       }
     }
   }
-  CHECK_THAT(policies, Catch::UnorderedEquals(
-                           Words{"auto-claims.dra.cpu", "budget.dra.cpu", "former-class.dra.cpu"}));
+  CHECK_THAT(policies, Catch::UnorderedEquals(Words{"budget.dra.cpu", "former-class.dra.cpu"}));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ int64_t Metered(const Namespace& space, const Json& claim) {
   return IntegerAt(ways.back(), "count").value_or(0);
 }
 
-void EnableQuota(Cluster& cluster, const Words& more_values) {
+void EnableQuota(Cluster& cluster, const Words& more_values = {}) {
   cluster.driver().Upgrade(Words{"quota.enabled=true"} + more_values);
   Await("the meter", [&] {
     return absl::StrContains(CreateDryRun(cluster, ToJson(Claim{})).out, "exclusive-cpus");
@@ -70,7 +70,7 @@ Json PolicyNamed(const std::string& name) {
 TEST_CASE("The meter counts a claim's CPUs, whatever its author writes or other policies change",
           "[api]") {
   Cluster cluster;
-  EnableQuota(cluster, {"autoClaims.enabled=true"});
+  EnableQuota(cluster);
   const auto metered = [&](const std::vector<Request>& requests) {
     return Metered(cluster, ToJson(Claim{.requests = requests}));
   };
@@ -87,10 +87,6 @@ TEST_CASE("The meter counts a claim's CPUs, whatever its author writes or other 
     {"name": "a", "deviceClassName": "numa.dra.cpu"},
     {"name": "b", "deviceClassName": "socket.dra.cpu", "capacity": {"requests": {"dra.cpu/cpu": 9}}}]}]})"})) ==
         9);
-  Json automatic = ToJson(Claim{});
-  automatic["metadata"]["annotations"]["resource.kubernetes.io/pod-claim-name"] =
-      "dra-cpu-auto-0-6";
-  CHECK(Metered(cluster, automatic) == 6);
 
   const Request budget{.name = "dra-cpu-budget-machine-0",
                        .device_class = "machine-budget.dra.cpu"};

@@ -223,7 +223,8 @@ TEST_CASE("The daemon's account may remove only a Pending pod of its node that w
   };
   Await("the role", [&] { return !absl::StrContains(relabel("stuck"), "cannot get"); });
   CHECK_THAT(relabel("stuck"), Contains("may not change"));
-  CHECK_THAT(relabel("running"), Contains("may only remove a Pending pod"));
+  CHECK_THAT(relabel("running"), Contains("may not change"));
+  CHECK_THAT(relabel("elsewhere"), Contains("no pod of another node"));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tests/cluster/harness/cluster.h"
 #include "tests/cluster/harness/fetched.h"
@@ -98,6 +99,42 @@ TEST_CASE("The last release is upgraded and rolled back under running pods") {
         [&] { return At(cluster.ClaimOf("old-role"), "status").contains("devices"); });
   CHECK_THAT(driver.Command({"doctor", "-o", "json"}).Checked(),
              Contains("list and watch on events"));
+}
+
+TEST_CASE("A pod with the last release's kind of automatic claim keeps its CPUs") {
+  const std::string release = Fetched("release-0.2.0");
+  Cluster cluster;
+  const Rig& rig = cluster.rig();
+  const Words values = {"autoClaims.enabled=true",
+                        "autoClaims.namespaces={" + cluster.name() + "}"};
+  cluster.Defer([&] { rig.InstallDriver(); });
+  rig.ImportImage(release + "/image.tar");
+  rig.Helm({"upgrade", "dra-cpu", release + "/chart", "--namespace=kube-system", "--reset-values",
+            "--set=" + values[0], "--set=" + values[1]});
+  cluster.driver().AwaitRollout();
+  const Json pod = ToJson(std::vector{GuaranteedPod("old")});
+  Await("the release's policy", [&] {
+    return absl::StrContains(
+        cluster.TryKubectl({"create", "--dry-run=server", "-o=json", "--filename=-"}, Dump(pod))
+            .out,
+        "dra-cpu-auto");
+  });
+  cluster.Start(GuaranteedPod("old"));
+  const model::Claim claim = *cluster.Ledger().begin()->second;
+
+  cluster.driver().Upgrade(values);
+  CHECK(cluster.CpusOf("old") == claim.cpus());
+  cluster.RestartContainer("old");
+  CHECK(cluster.CpusOf("old") == claim.cpus());
+  REQUIRE(cluster.Ledger().size() == 1);
+  CHECK(*cluster.Ledger().begin()->second == claim);
+  CHECK_THAT(cluster.EventsOf("old"), !Contains("Warning CPU"));
+
+  cluster.Delete({"old"});
+  cluster.Start(GuaranteedPod("new"));
+  CHECK(cluster.CpusOf("new") == claim.cpus());
+  CHECK(At(cluster.Get({"pod", "new"}), "spec", "resourceClaims").is_null());
+  cluster.Delete({"new"});
 }
 
 TEST_CASE("An upgrade that cannot start leaves the old daemon at work") {

@@ -1,2 +1,8 @@
 add_executable(stand_in_driver main.cc)
 target_link_libraries(stand_in_driver PRIVATE dra_cpu_kubelet_proto)
+
+add_executable(stand_in_device_plugin device_plugin.cc)
+target_link_libraries(stand_in_device_plugin PRIVATE dra_cpu_device_plugin_proto)
+
+add_executable(list_pod_resources list_pod_resources.cc)
+target_link_libraries(list_pod_resources PRIVATE dra_cpu_runtime)

@@ -94,19 +94,17 @@ TEST_CASE("`doctor` fails what is wrong, and warns of what it cannot tell") {
     CHECK(ChecksWith(CheckResult::kFailed, findings).empty());
   }
   SECTION("the kubelet's other settings") {
-    findings.kubelet_settings = runtime::KubeletConfig{Cpus("0-2"), "single-numa-node", "Static"};
+    findings.kubelet_settings = runtime::KubeletConfig{Cpus("0-2")};
     findings.report->reserved = {0};
     findings.report->floor = {1};
     CHECK_THAT(ChecksWith(CheckResult::kFailed, findings),
                Catch::Contains("CPUs 2 are in the kubelet's reservedSystemCPUs"));
-    CHECK_THAT(ChecksWith(CheckResult::kWarning, findings),
-               Catch::Contains("topologyManagerPolicy") && Catch::Contains("memoryManagerPolicy"));
   }
   SECTION("the kubelet's policy") {
     findings.cpu_manager_policy = absl::FailedPreconditionError("static");
-    CHECK(ChecksWith(CheckResult::kFailed, findings) == "cpu-manager: static\n");
-    findings.report->pinning = Pinning::kOff;
     CHECK(ChecksWith(CheckResult::kWarning, findings) == "cpu-manager: static\n");
+    findings.report = absl::UnavailableError("it stands by");
+    CHECK(ChecksWith(CheckResult::kFailed, findings).empty());
     findings.cpu_manager_policy = absl::NotFoundError("no file");
     CHECK_THAT(ChecksWith(CheckResult::kWarning, findings), Catch::Contains("cpuManagerPolicy"));
   }
@@ -128,9 +126,9 @@ TEST_CASE("With the daemon down, `doctor` checks what it can itself, and fails")
                                  .paths = {.host_root = host.root(),
                                            .kubelet_root = host.root() / "kubelet",
                                            .nri_socket = host.root() / "nri.sock"}};
-  WriteText(arguments.paths.cpu_manager_state(), R"({"policyName":"static"})");
+  WriteText(arguments.paths.cpu_manager_state(), R"({"policyName":"none"})");
   std::ostringstream out;
-  CHECK(ErrorOf(cli::DoctorCommand(arguments, out)) == "4 of 12 checks failed");
+  CHECK(ErrorOf(cli::DoctorCommand(arguments, out)) == "3 of 12 checks failed");
 
   const Json document = Must(ParseJson(out.str()));
   Lists results;
@@ -138,7 +136,7 @@ TEST_CASE("With the daemon down, `doctor` checks what it can itself, and fails")
     results.push_back(TextAt(check, "name") + " " + TextAt(check, "result"));
   }
   CHECK(document["healthy"] == false);
-  CHECK(results == Lists{"daemon failed", "machine ok", "kubelet failed", "cpu-manager failed",
+  CHECK(results == Lists{"daemon failed", "machine ok", "kubelet failed", "cpu-manager ok",
                          "nri failed", "cri skipped", "pods skipped", "slices skipped", "ledger ok",
                          "pool skipped", "kubelet-config skipped", "cpusets skipped"});
   CHECK_THAT(out.str(), Catch::Contains("enable NRI") && Catch::Contains("--root-dir"));

@@ -34,12 +34,28 @@ users: [{name: u, user: {token: t}}]
           .bind_address = "127.0.0.1:0"};
 }
 
-TEST_CASE("Under the kubelet's static policy the daemon refuses to start") {
-  const TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
-  WriteText(node.paths().cpu_manager_state(), R"({"policyName":"static","defaultCpuSet":"0-15"})");
-  CHECK_THAT(ErrorOf(daemon::Run(OptionsFor(node), {})),
-             Catch::Contains("\"static\"") && Catch::Contains("cpuManagerPolicy: none"));
-  CHECK_FALSE(exists(node.paths().plugin_dir()));
+TEST_CASE("The daemon stands by for as long as the kubelet's static policy is on") {
+  TestNode node(kTwoSockets, {}, TestNode::Boot::kLater);
+  const auto set_policy = [&](const std::string& name) {
+    Must(Disk().Replace(node.paths().cpu_manager_state(), Dump({{"policyName", name}})));
+  };
+  set_policy("static");
+  node.StartContainer({.id = "pinned", .cpus = "2-3"});
+  const daemon::RunOptions options = OptionsFor(node);
+  absl::Status outcome = absl::UnknownError("still running");
+  std::jthread run([&](const std::stop_token& stop) { outcome = daemon::Run(options, stop); });
+  const auto serves = [&] { return publish::FetchReport(node.paths().report_socket()).ok(); };
+  REQUIRE(Eventually([&] { return exists(node.paths().pod_resources()); }));
+  CHECK_FALSE(Eventually(serves, std::chrono::milliseconds(300)));
+  CHECK(node.runtime.CpusOf("pinned") == Cpus("2-3"));
+
+  set_policy("none");
+  REQUIRE(Eventually(serves));
+  set_policy("static");
+  node.Register();
+  CHECK(Eventually([&] { return !serves() && node.runtime.plugins().empty(); }));
+  run = {};
+  CHECK(outcome.ok());
 }
 
 TEST_CASE("A second daemon waits for the lock, then takes over and stops cleanly") {

@@ -66,15 +66,6 @@ SCENARIO("Where the scheduler counts claimed CPUs, any request is for shared one
   CHECK(node.Advice().empty());
 }
 
-SCENARIO("An automatic claim stays exclusive where the scheduler counts claimed CPUs") {
-  PinnedNode node({.config = {.publish_node_allocatable_mapping = true}});
-  model::Claim claim = ClaimOf("db", "4-5");
-  claim.pod_claim_name = kAutoClaimName;
-  node.Prepare(claim);
-  node.Run(HolderOf("db", "app", 2000));
-  CHECK(node.runtime.CpusOf("app") == Cpus("4-5"));
-}
-
 SCENARIO("A mixed container follows the pool, or stays on the floor") {
   const bool floor = GENERATE(false, true);
   PinnedNode node(

@@ -51,23 +51,6 @@ SCENARIO("The pool's requests count what runs on it, beyond any claim") {
   CHECK(node.Describe().pool_request_millis == 3500);
 }
 
-SCENARIO("An init container borrows as many CPUs of its automatic claims as it requests") {
-  const auto [entry, cpus] =
-      GENERATE(table<std::string, std::string>({{"dra-cpu-auto-0-4", "4-5"}, {"own", "4-7"}}));
-  PinnedNode node;
-  model::Claim claim = ClaimOf("db", "4-7");
-  claim.pod_claim_name = entry;
-  node.Prepare(claim);
-  node.SetPod({.ref = {"default", "pod", "pod-uid"},
-               .containers = {{"init", {.request_millis = 2000, .runs_first = true}},
-                              {"app", {.request_millis = 4000}}}});
-  node.Run(HolderOf("db", "init"));
-  node.Run(HolderOf("db", "app"));
-  CHECK(node.runtime.CpusOf("init") == Cpus(cpus));
-  CHECK(node.runtime.Inspect("init").env.at("DRA_CPUSET") == cpus);
-  CHECK(node.runtime.CpusOf("app") == Cpus("4-7"));
-}
-
 SCENARIO("The daemon may run on the reserved CPUs as well as on the pool") {
   PinnedNode node({.config = {.reserved_cpus = {7}}, .own_pod_uid = "daemon-uid"});
   node.Prepare(ClaimOf("db", "4-5"));

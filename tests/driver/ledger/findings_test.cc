@@ -45,7 +45,7 @@ TEST_CASE("A claim is warned of exactly the requests that are not next to its de
   claim.grants.push_back(
       {.request = "far", .holding = {.cpus = Cpus("7-8"), .preferred = Cpus("4-7")}});
   CHECK(TextOf(FindMisalignment(*layout, claim)) ==
-        "claim team/db got CPUs 7-8 for request far, though its other devices are next to CPUs "
+        "claim team/db got CPUs 7-8 for request far, though its devices or memory are next to CPUs "
         "4-7; to insist, "
         "add a matchAttribute constraint on resource.kubernetes.io/numaNode");
 

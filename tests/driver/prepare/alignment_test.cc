@@ -46,7 +46,7 @@ TEST_CASE("Every GPU gets CPUs beside it, or the pod is told") {
   CHECK(node.Launch("a", {Gpu("x"), Gpu("y"), {.cpus = 4}}, config) == Cpus("4-5,12-13"));
   node.Launch("rest", {{"cpudevnuma001", 2}});
   CHECK(node.Launch("b", {Gpu("x"), Gpu("y"), {.cpus = 2}}, config) == Cpus("14-15"));
-  node.ExpectEvent("b", "its other devices are next to CPUs 4-7");
+  node.ExpectEvent("b", "its devices or memory are next to CPUs 4-7");
 }
 
 TEST_CASE("A request that cannot be aligned is granted, and its pod is told") {
@@ -54,7 +54,7 @@ TEST_CASE("A request that cannot be aligned is granted, and its pod is told") {
   PublishGpus(node, {{"gpu-0", R"({"numaNode": {"int": 3}})"}});
   CHECK(node.Launch("a", {Gpu("gpu-0"), {"cpudevsocket000", 2}}).size() == 2);
   node.ExpectEvent("a", "CPUsNotAligned: claim default/a got CPUs");
-  node.ExpectEvent("a", "its other devices are next to CPUs 12-15");
+  node.ExpectEvent("a", "its devices or memory are next to CPUs 12-15");
 }
 
 TEST_CASE("Only a claim with something to align with looks up slices") {
