@@ -10,10 +10,13 @@ spec: {spec: {devices: {requests: [{name: cpus, exactly: {deviceClassName: numa.
 END
 }
 
-# usage: pod_manifest NAME plain|claim SCRIPT [CONTAINERS]
+# usage: pod_manifest NAME plain|claim|automatic SCRIPT [CONTAINERS]
 pod_manifest() {
-  local claims='' uses='' number
-  [[ $2 == plain ]] || claims='{name: cpus, resourceClaimTemplateName: one-cpu}' uses='{name: cpus}'
+  local claims='' resources='' number
+  case $2 in
+    claim) claims='{name: cpus, resourceClaimTemplateName: one-cpu}' resources='claims: [{name: cpus}]' ;;
+    automatic) resources='limits: {cpu: 1, memory: 64Mi}' ;;
+  esac
   cat <<END
 ---
 apiVersion: v1
@@ -26,7 +29,7 @@ spec:
   containers:
 END
   for ((number = 0; number < ${4:-1}; number++)); do
-    echo "  - {name: app$number, image: localhost/busybox:test, resources: {claims: [$uses]},"
+    echo "  - {name: app$number, image: localhost/busybox:test, resources: {$resources},"
     echo "     command: [sh, -c, '$3']}"
   done
 }
