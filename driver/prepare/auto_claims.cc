@@ -213,11 +213,10 @@ bool AutoClaims::Reconcile(const model::Pod& pod, const Live& live, const Creati
   candidate.sizes = sizes;
   candidate.tentative = tentative;
   candidate.claims = before;
+  candidate.revision = snapshot->revision;  // A later one may have CPUs that the attempt missed.
   candidate.retry_at = kNever;
   const ledger::Refusals refusals = Assign(pod, live, candidate);
-  const std::shared_ptr<const ledger::Snapshot> after = parts_.writer.snapshot();
-  candidate.revision = after->revision;
-  candidate.claims = ledger::AutoClaimsOf(after->ledger, pod.ref);
+  candidate.claims = ledger::AutoClaimsOf(parts_.writer.snapshot()->ledger, pod.ref);
   candidate.findings.clear();
   for (const auto& [name, refusal] : refusals) {
     candidate.findings.push_back(Shortfall(pod, name, sizes.at(name), candidate.claims, refusal));

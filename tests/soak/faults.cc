@@ -1,5 +1,7 @@
 #include "tests/soak/faults.h"
 
+#include "driver/base/unix_socket.h"
+
 namespace dra_cpu::testing {
 namespace {
 
@@ -46,7 +48,8 @@ std::vector<NodeFault> DiskFaults(TestNode& node, std::mt19937& random) {
 
 std::vector<NodeFault> Drift(TestNode& node, const std::string& victim, std::mt19937& random) {
   const auto await_sockets = [&] {
-    REQUIRE(node.clock.AdvanceUntil([&] { return exists(node.paths().registration_socket()); }));
+    REQUIRE(node.clock.AdvanceUntil(
+        [&] { return ConnectUnix(node.paths().registration_socket()).ok(); }));
     node.Register();
   };
   return {

@@ -52,7 +52,9 @@ class SoakedNode {
       FinishDeparture(claim);
     }
     REQUIRE(node_.ExpectRulesHold());
-    REQUIRE(node_.clock.AdvanceUntil([&] { return AreAutomaticPodsServed(); }));
+    std::vector<std::string> unserved;
+    node_.clock.AdvanceUntil([&] { return (unserved = UnservedPods()).empty(); });
+    REQUIRE(unserved == std::vector<std::string>());
     REQUIRE(node_.ExpectRulesHold());
   }
 
@@ -100,13 +102,16 @@ class SoakedNode {
     }
   }
 
-  // Each has its size, unless the node has too few CPUs left.
-  bool AreAutomaticPodsServed() const {
+  // Those that do not have their size, although the node has enough CPUs left.
+  std::vector<std::string> UnservedPods() const {
     const int free = (node_.machine.online - model::HeldCpus(node_.StoredLedger())).size() - 1;
-    return std::ranges::all_of(automatic_, [&](const auto& pod) {
-      const int lacking = pod.second - node_.AutoCpus(pod.first).size();
-      return lacking == 0 || lacking > free;
-    });
+    std::vector<std::string> unserved;
+    for (const auto& [name, size] : automatic_) {
+      const int lacking = size - node_.AutoCpus(name).size();
+      if (lacking != 0 && lacking <= free)
+        unserved.push_back(absl::StrCat(name, " lacks ", lacking, " of ", size, "; free: ", free));
+    }
+    return unserved;
   }
 
   // The kubelet tries again. No scheduler counts CPUs here, so there may be no room.

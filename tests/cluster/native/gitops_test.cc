@@ -39,11 +39,12 @@ class Reader {
 
 // The release's cluster-wide objects, its DaemonSets and its account, by name.
 std::string Objects(const Rig& rig) {
+  constexpr char kKinds[] =
+      "daemonsets,serviceaccounts,clusterroles,clusterrolebindings,deviceclasses,"
+      "validatingadmissionpolicies,validatingadmissionpolicybindings,"
+      "mutatingadmissionpolicies,mutatingadmissionpolicybindings";
   return rig.Kubectl({"get", "--namespace=kube-system", "--output=name",
-                      "--selector=app.kubernetes.io/instance=dra-cpu",
-                      "daemonsets,serviceaccounts,clusterroles,clusterrolebindings,deviceclasses,"
-                      "validatingadmissionpolicies,validatingadmissionpolicybindings,"
-                      "mutatingadmissionpolicies,mutatingadmissionpolicybindings"});
+                      "--selector=app.kubernetes.io/instance=dra-cpu", kKinds});
 }
 
 void AwaitCharges(const Namespace& space) {
