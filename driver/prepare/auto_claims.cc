@@ -221,6 +221,14 @@ bool AutoClaims::Reconcile(const model::Pod& pod, const Live& live, const Creati
   for (const auto& [name, refusal] : refusals) {
     candidate.findings.push_back(Shortfall(pod, name, sizes.at(name), candidate.claims, refusal));
   }
+  // A tentative claim can give way at any moment of the attempt.
+  const auto has_vanished = [&](const auto& size) {
+    return !candidate.claims.contains(size.first) && !refusals.contains(size.first) &&
+           !candidate.with_written_claims.contains(size.first);
+  };
+  if (candidate.settings && std::ranges::any_of(sizes, has_vanished)) {
+    candidate.retry_at = parts_.clock.Now();
+  }
   Announce(pod, candidate, before);
   return true;
 }
