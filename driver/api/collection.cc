@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kPageSize = 250;
-constexpr int kSmallPageSize = 10;  // A parsed pod takes ten times the memory of its text.
+constexpr int kSmallPageSize = 3;  // A parsed pod takes ten times the memory of its text.
 constexpr size_t kMaxPages = 4000;
 constexpr int kListAttempts = 3;
 

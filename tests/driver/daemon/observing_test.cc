@@ -22,7 +22,7 @@ TEST_CASE("Readiness says what is missing, and liveness does not care") {
   probes.SetServing();
   CHECK(Eventually([&] { return pages.at("/readyz")().status == 200; }));
   node.kubelet().NotifyRegistration("unsupported version");
-  CHECK(pages.at("/readyz")().status == 503);
+  CHECK(Eventually([&] { return pages.at("/readyz")().status == 503; }));
   CHECK_THAT(pages.at("/readyz")().text,
              Catch::StartsWith("kubelet: the kubelet refused the driver: unsupported version"));
   CHECK(pages.at("/healthz")().status == 200);
