@@ -60,6 +60,7 @@ Cluster::~Cluster() {
     Remove();
     CheckRules();
   });
+  driver_.AwaitPolicies();  // The next test must not meet this one's.
 }
 
 void Cluster::Stop(const std::string& daemon) {

@@ -10,8 +10,11 @@
 // namespace.h has the calls for pods, objects.h their structs, driver.h the calls for the daemon
 // and its release, and rig.h those for kubectl, the node's shell and the cluster's daemons.
 // Every SECTION runs its test case from the top, which costs seconds here, so tell one story a
-// case. Tag a case [api] if the container runtime plays no part in it, and [runtime] if CI should
-// also run it on the second version of containerd.
+// case. A case may follow any other on its rig, while others run on other rigs. Its tags can be:
+//   [api]      the container runtime plays no part in it
+//   [runtime]  CI also runs it on the second version of containerd
+//   [alone]    no other case runs meanwhile, since it crowds the CPUs or measures their use
+//   [long]     it takes about a minute or more, so it starts early
 #pragma once
 
 #include <functional>

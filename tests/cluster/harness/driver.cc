@@ -1,6 +1,7 @@
 #include "tests/cluster/harness/driver.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "driver/base/names.h"
@@ -92,7 +93,10 @@ void Driver::UpgradeWithoutWaiting(const Words& values) {
   for (const std::string& value : values) arguments.push_back("--set=" + value);
   values_ = values;
   rig_.Helm(arguments);
+  upgraded_ = std::chrono::steady_clock::now();
 }
+
+void Driver::AwaitPolicies() const { std::this_thread::sleep_until(upgraded_ + seconds(4)); }
 
 void Driver::Upgrade(const Words& values) {
   UpgradeWithoutWaiting(values);

@@ -1,6 +1,7 @@
 // The installed driver, handled as an operator would. Calls throw as Rig's do.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 
@@ -42,6 +43,10 @@ class Driver {
   void UpgradeWithoutWaiting(const Words& values);
   const Words& values() const { return values_; }
 
+  // The API server reloads admission policies once a second, and does not tell when it has. This
+  // waits until the last upgrade is well over that long ago.
+  void AwaitPolicies() const;
+
   // This node's ResourceSlices, as an array.
   Json Slices() const;
 
@@ -51,6 +56,7 @@ class Driver {
  private:
   Rig rig_;
   Words values_;
+  std::chrono::steady_clock::time_point upgraded_;
 };
 
 // The dra.cpu/cpu of each device in an array of ResourceSlices, by name.

@@ -89,11 +89,11 @@ void Rig::InstallDriver(const Words& helm_options) const {
 
 std::string Rig::LogDir() const { return PrintedLine(Verb("logs")); }
 
-// tests/cluster/fixture knows this name, and takes the rig down even if the test crashes.
 int Rig::KubernetesMinor() const {
   return std::stoi(TextAt(OrThrow(ParseJson(Kubectl({"get", "--raw", "/version"}))), "minor"));
 }
 
+// tests/cluster/fixture knows this name, and takes the rig down even if the test crashes.
 PrivateRig::PrivateRig(const Words& options) : Rig(CurrentName() + ".private") {
   Run(Verb("down")).Checked();
   Run(Verb("up") + options, {.timeout = kStartTimeout}).Checked();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <stdexcept>
 #include <string>
@@ -16,11 +17,13 @@ inline constexpr std::chrono::seconds kPatience{120};
 //   CHECK(Settled(pool, [&] { return cluster.CpusOf("plain"); }) == pool);
 template <typename Value, typename Read>
 Value Settled(const Value& wanted, const Read& read, std::chrono::seconds limit = kPatience) {
+  using std::chrono::milliseconds;
   const auto deadline = std::chrono::steady_clock::now() + limit;
-  for (;;) {
+  // Most reads start kubectl, which takes 0.1 s of CPU time, so a long wait reads less often.
+  for (milliseconds pause(200);; pause = std::min(pause * 5 / 4, milliseconds(1000))) {
     Value value = read();
     if (value == wanted || std::chrono::steady_clock::now() > deadline) return value;
-    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    std::this_thread::sleep_for(pause);
   }
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 // The runtime loses an update to a container that is starting, and no later event brings another.
 TEST_CASE("Plain pods that start while claims come and go end up off the claimed CPU",
-          "[runtime]") {
+          "[runtime][alone]") {
   constexpr int kWaves = 3;
   constexpr int kPodsPerWave = 10;
   Cluster cluster;

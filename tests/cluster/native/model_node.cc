@@ -1,5 +1,7 @@
 #include "tests/cluster/native/model_node.h"
 
+#include <unistd.h>
+
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
@@ -15,9 +17,10 @@ model::ObjectRef RefOf(const Json& object) {
   return {TextAt(metadata, "namespace"), TextAt(metadata, "name"), TextAt(metadata, "uid")};
 }
 
-// On the rig's own loopback. An earlier daemon may still be closing its port.
+// On the rig's own loopback. An earlier daemon, even another program's, may still be closing its
+// port.
 std::string NextPort() {
-  static int port = 18080;
+  static int port = 10000 + getpid() % 2000 * 10;
   return std::to_string(port++);
 }
 

@@ -84,7 +84,7 @@ size_t CountScheduled(const Cluster& cluster) {
   return At(events, "items").size();
 }
 
-TEST_CASE("A double-booked pod is replaced, and runs once there is room") {
+TEST_CASE("A double-booked pod is replaced, and runs once there is room", "[long]") {
   const std::string kind = GENERATE("Deployment", "StatefulSet", "Job");
   CAPTURE(kind);
   Cluster cluster;
@@ -117,7 +117,7 @@ Json AwaitAppPod(const Cluster& cluster) {
   return pods.front();
 }
 
-TEST_CASE("A double-booked pod waits if its owner would not make it again for free") {
+TEST_CASE("A double-booked pod waits if its owner would not make it again for free", "[long]") {
   const std::string owner = GENERATE("Job", "Workflow");
   CAPTURE(owner);
   Cluster cluster;

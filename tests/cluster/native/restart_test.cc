@@ -3,7 +3,7 @@
 namespace dra_cpu::e2e {
 namespace {
 
-TEST_CASE("A restart changes no cpuset, and new containers are still placed") {
+TEST_CASE("A restart changes no cpuset, and new containers are still placed", "[long]") {
   const std::string daemon = GENERATE("dra-cpu", "containerd", "kubelet");
   CAPTURE(daemon);
   Cluster cluster;

@@ -36,7 +36,8 @@ TEST_CASE("Pods start during a graceful stop, whatever a claim does meanwhile") 
   stop.End();
 }
 
-TEST_CASE("Pods start, and are pinned, when the daemon is replaced during a graceful stop") {
+TEST_CASE("Pods start, and are pinned, when the daemon is replaced during a graceful stop",
+          "[long]") {
   Cluster cluster;
   Driver& driver = cluster.driver();
   const CpuSet all = cluster.Online();
@@ -108,7 +109,8 @@ TEST_CASE(
   cluster.driver().AwaitReady();
 }
 
-TEST_CASE("An upgrade waits for a graceful stop, and the old daemon serves claims meanwhile") {
+TEST_CASE("An upgrade waits for a graceful stop, and the old daemon serves claims meanwhile",
+          "[long]") {
   const Cause cause = GENERATE(Cause::kFinishedJob, Cause::kDeletion);
   Cluster cluster;
   Driver& driver = cluster.driver();

@@ -56,7 +56,7 @@ class RunningPods {
   model::Claim ledger_;
 };
 
-TEST_CASE("The last release is upgraded and rolled back under running pods") {
+TEST_CASE("The last release is upgraded and rolled back under running pods", "[long]") {
   const std::string release = Fetched("release-0.2.0");
   Cluster cluster;
   const Rig& rig = cluster.rig();
@@ -101,7 +101,7 @@ TEST_CASE("The last release is upgraded and rolled back under running pods") {
              Contains("list and watch on events"));
 }
 
-TEST_CASE("A pod with the last release's kind of automatic claim keeps its CPUs") {
+TEST_CASE("A pod with the last release's kind of automatic claim keeps its CPUs", "[long]") {
   const std::string release = Fetched("release-0.2.0");
   Cluster cluster;
   const Rig& rig = cluster.rig();
