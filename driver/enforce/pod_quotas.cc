@@ -47,7 +47,8 @@ model::Findings PodQuotas::Reconcile(const Observation& seen, Trigger trigger) {
     const auto has_fault = [&](size_t i) { return !seen.readings[i].cause.empty(); };
     const Limit limit = std::ranges::any_of(pod.containers, has_fault) ? Limit::kKept : pod.limit;
     const auto last = before.find(any.pod.uid);
-    const bool is_same = last != before.end() && last->second.limit == limit;
+    const bool is_same = last != before.end() && last->second.limit == limit &&
+                         last->second.raise_micros == pod.raise_micros;
     const std::shared_ptr<const model::Pod>& spec =
         seen.plan->containers[pod.containers.front()].pod;
     uint64_t revisions = 0;
@@ -56,7 +57,7 @@ model::Findings PodQuotas::Reconcile(const Observation& seen, Trigger trigger) {
         is_same && last->second.pod == spec && last->second.revisions == revisions;
     const absl::StatusOr<int64_t> quota = untouched && trigger != Trigger::kTimer
                                               ? last->second.quota_micros
-                                              : Apply(any, limit, pod.quota_micros);
+                                              : Apply(any, limit, pod);
     if (!quota.ok()) {
       if (!absl::IsNotFound(quota.status()))
         findings.push_back(NotSet(any.pod, limit == Limit::kLifted, quota.status()));
@@ -64,7 +65,7 @@ model::Findings PodQuotas::Reconcile(const Observation& seen, Trigger trigger) {
     }
     const bool settled = limit != Limit::kUnknown ||
                          (is_same && (last->second.settled || trigger == Trigger::kTimer));
-    applied_[any.pod.uid] = {limit, *quota, settled, spec, revisions};
+    applied_[any.pod.uid] = {limit, *quota, pod.raise_micros, settled, spec, revisions};
 
     const int64_t limit_millis = plan::MillisOfQuota(*quota, any.quota_period_micros);
     if (!settled || !CanThrottle(pod, limit_millis)) continue;
@@ -80,21 +81,26 @@ absl::Status PodQuotas::Undo(const plan::NodePlan& idle) {
   absl::Status status;
   for (const plan::PodPlan& pod : idle.pods) {
     const plan::Container& any = idle.containers[pod.containers.front()].container;
-    const absl::Status error = Apply(any, pod.limit, pod.quota_micros).status();
+    const absl::Status error = Apply(any, pod.limit, pod).status();
     if (error.ok() || absl::IsNotFound(error)) continue;
     status.Update({error.code(), NotSet(any.pod, false, error).Message()});
   }
   return status;
 }
 
-// Returns the quota that the pod has afterwards. One that is there is the kubelet's, and is
-// current.
+// Returns the quota that the pod has afterwards. One that the driver cannot have left there is the
+// kubelet's, from a resize, and stays.
 absl::StatusOr<int64_t> PodQuotas::Apply(const plan::Container& any, Limit limit,
-                                         int64_t quota) const {
+                                         const plan::PodPlan& pod) const {
   ASSIGN_OR_RETURN(const int64_t current, cgroups_.ReadPodQuota(any.cgroups_path));
-  const int64_t wanted = limit == Limit::kLifted                 ? 0
-                         : limit == Limit::kKept && current == 0 ? quota
-                                                                 : current;
+  const bool is_known =
+      pod.quota_micros > 0 &&
+      (current == 0 ? limit == Limit::kKept
+                    : current >= pod.quota_micros &&
+                          current <= pod.quota_micros + pod.greatest_raise_micros);
+  const int64_t wanted = limit == Limit::kLifted ? 0
+                         : is_known              ? pod.quota_micros + pod.raise_micros
+                                                 : current;
   if (wanted != current) RETURN_IF_ERROR(cgroups_.WritePodQuota(any.cgroups_path, wanted));
   return wanted;
 }

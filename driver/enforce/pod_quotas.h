@@ -28,6 +28,7 @@ class PodQuotas {
   struct Applied {
     Limit limit = Limit::kKept;
     int64_t quota_micros = 0;
+    int64_t raise_micros = 0;
     // A pod is often unknown at first, and then its limit is lifted after all.
     bool settled = false;
     // The kubelet sets the quota again at a resize, which changes one of these.
@@ -35,7 +36,8 @@ class PodQuotas {
     uint64_t revisions = 0;
   };
 
-  absl::StatusOr<int64_t> Apply(const plan::Container& any, Limit limit, int64_t quota) const;
+  absl::StatusOr<int64_t> Apply(const plan::Container& any, Limit limit,
+                                const plan::PodPlan& pod) const;
 
   const Cgroups& cgroups_;
 

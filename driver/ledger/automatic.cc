@@ -10,14 +10,7 @@ namespace {
 
 using allocator::Group;
 using allocator::Request;
-
-CpuSet WholeNodesOf(const Machine& machine, const CpuSet& cpus) {
-  CpuSet whole;
-  for (const NumaNode& node : machine.numa_nodes) {
-    if (node.cpus.Intersects(cpus)) whole |= node.cpus;
-  }
-  return whole;
-}
+using model::WholeNodesOf;
 
 void PutClaim(model::Claim claim, Snapshot& snapshot) {
   const std::string uid = claim.ref.uid;

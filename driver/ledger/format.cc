@@ -50,6 +50,9 @@ Json EncodeGrant(const model::Grant& grant) {
   }
 
   if (!grant.memory.empty()) entry["memory"] = grant.memory.ToJson();
+  if (const model::SharedPart& part = grant.shared_part; part.millis > 0) {
+    entry["sharedPart"] = {{"cpus", part.cpus.ToString()}, {"millis", part.millis}};
+  }
   if (grant.movable_when_idle) entry["movableWhenIdle"] = true;
   return entry;
 }
@@ -87,6 +90,10 @@ absl::StatusOr<model::Grant> GrantFrom(const Json& entry) {
                      .token = TextAt(entry, "token")};
   ASSIGN_OR_RETURN(grant.holding.cpus, CpuSet::Parse(TextAt(entry, "cpus")));
   grant.holding.preferred = CpuSet::Parse(TextAt(entry, "preferred")).value_or(CpuSet());
+  grant.shared_part = {
+      .millis =
+          std::clamp<int64_t>(IntegerAt(entry, "sharedPart", "millis").value_or(0), 0, 1 << 30),
+      .cpus = CpuSet::Parse(TextAt(entry, "sharedPart", "cpus")).value_or(CpuSet())};
   // What is unknown gets the safest meaning: the CPUs count against the machine, and are not mixed.
   grant.holding.group =
       model::ParseDeviceName(TextAt(entry, "device")).value_or(allocator::GroupId());

@@ -1,4 +1,4 @@
-// The ledger as text. docs/ledger.md specifies it.
+// The ledger as text. docs/internals/ledger-format.md specifies it.
 #pragma once
 
 #include <filesystem>

@@ -31,7 +31,8 @@ bool AsksForWholeCores(const allocator::Holding& holding) {
 
 absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const Config& config,
                                                          const CpuSet& held,
-                                                         const CpuSet& off_limits) {
+                                                         const CpuSet& off_limits,
+                                                         const CpuSet& shared_parts) {
   const CpuSet listed_floor = config.shared_cpus.value_or(CpuSet());
   RETURN_IF_ERROR(CheckCpusExist("reservedCPUs", config.reserved_cpus, machine));
   RETURN_IF_ERROR(CheckCpusExist("sharedCPUs", listed_floor, machine));
@@ -55,6 +56,8 @@ absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const 
   CpuSet floor = configured_floor & unreserved;
   if ((floor - held).empty()) floor |= FallbackFloor(unreserved, machine.isolated, held);
   if (!held.Contains(floor)) floor -= held;
+  CpuSet fixed_floor = floor;
+  floor |= (shared_parts & unreserved) - machine.isolated - held;
 
   allocator::Allocator allocator(
       machine, unreserved - floor - configured_floor,
@@ -68,6 +71,7 @@ absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const 
                                                .reserved = std::move(reserved),
                                                .off_limits = std::move(disallowed),
                                                .floor = std::move(floor),
+                                               .fixed_floor = std::move(fixed_floor),
                                                .shareable = std::move(shareable),
                                                .allocator = std::move(allocator),
                                                .config = config});

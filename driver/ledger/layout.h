@@ -17,10 +17,11 @@ namespace dra_cpu::ledger {
 // What each CPU of a machine is for. All sets hold online CPUs only.
 struct Layout {
   Machine machine;
-  CpuSet reserved;    // For the host.
-  CpuSet off_limits;  // Those that the kubepods cgroup lacks. Some may be reserved too.
-  CpuSet floor;       // Never granted and never empty.
-  CpuSet shareable;   // The shared pool while nothing is taken. Includes the floor.
+  CpuSet reserved;     // For the host.
+  CpuSet off_limits;   // Those that the kubepods cgroup lacks. Some may be reserved too.
+  CpuSet floor;        // Never granted and never empty.
+  CpuSet fixed_floor;  // The floor without the shared parts of claims, which come and go.
+  CpuSet shareable;    // The shared pool while nothing is taken. Includes the floor.
   allocator::Allocator allocator;
   Config config;
 };
@@ -29,9 +30,11 @@ struct Layout {
 // none is configured, or none of it is usable, it is the lowest shareable CPU that is not held.
 // `off_limits` CPUs are neither granted nor shared, and never cause an error: if pods may use only
 // reserved CPUs the floor is one of those, and a set that leaves no CPU at all is ignored.
+// `shared_parts` join the floor, as far as they can be shared.
 absl::StatusOr<std::shared_ptr<const Layout>> MakeLayout(Machine machine, const Config& config,
                                                          const CpuSet& held = {},
-                                                         const CpuSet& off_limits = {});
+                                                         const CpuSet& off_limits = {},
+                                                         const CpuSet& shared_parts = {});
 
 // What is odd about a usable layout, with the fix; or nothing.
 std::string LayoutWarning(const Layout& layout);

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "driver/base/status.h"
 #include "driver/ledger/memory_room.h"
+#include "driver/ledger/shared_part.h"
 
 namespace dra_cpu::ledger {
 namespace {
@@ -97,6 +98,35 @@ absl::Status CheckCovered(const model::Ledger& ledger, const Allocation& allocat
       *allocation.cover_millis, claimed, claimed);
 }
 
+absl::Status LayOut(const Machine& machine, const Config& config, const CpuSet& off_limits,
+                    Snapshot& next) {
+  ASSIGN_OR_RETURN(next.layout,
+                   MakeLayout(machine, config, ClaimedCpus(machine, config, next.ledger),
+                              off_limits, model::SharedParts(next.ledger)));
+  return absl::OkStatus();
+}
+
+// Makes the floor follow the ledger's shared parts.
+absl::Status FitFloor(Snapshot& next) {
+  const std::shared_ptr<const Layout> old = next.layout;
+  if (old->floor == (old->fixed_floor | model::SharedParts(next.ledger))) return absl::OkStatus();
+  return LayOut(old->machine, old->config, old->off_limits, next);
+}
+
+absl::Status GrantSharedParts(const Allocation& allocation, Snapshot& next) {
+  std::shared_ptr<const model::Claim>& entry = next.ledger.at(allocation.claim.ref.uid);
+  for (size_t i = 0; i < entry->grants.size(); ++i) {
+    if (entry->grants[i].shared_part.millis == 0) continue;
+    model::Claim claim = *entry;
+    model::SharedPart& part = claim.grants[i].shared_part;
+    part.cpus =
+        ChooseSharedPart(next, allocation.promised, claim.grants[i].holding.cpus, part.millis);
+    entry = std::make_shared<const model::Claim>(std::move(claim));
+    RETURN_IF_ERROR(FitFloor(next));
+  }
+  return FitFloor(next);  // The claim may have had others before.
+}
+
 std::string RandomToken() {
   std::array<char, 16> bytes{};
   // This cannot fail on any kernel that runs Kubernetes, and a guessable token must never be used.
@@ -129,29 +159,39 @@ bool IsPreparedAs(const model::Claim& prepared, const Allocation& allocation) {
   return true;
 }
 
-// The promised requests are placed on a copy, the narrowest first.
+std::vector<allocator::Request> RequestsOf(const Promised& promised, const model::Ledger& ledger) {
+  std::vector<allocator::Request> all;
+  for (const auto& [uid, requests] : promised) {
+    if (!ledger.contains(uid)) all.insert(all.end(), requests.begin(), requests.end());
+  }
+  std::ranges::stable_sort(all, std::greater(), [](const allocator::Request& request) {
+    return std::pair(request.exact.has_value(), request.group.level);
+  });
+  return all;
+}
+
+std::vector<allocator::Holding> HoldingsWith(const Snapshot& now,
+                                             const std::vector<allocator::Request>& requests) {
+  std::vector<allocator::Holding> holdings = Holdings(now);
+  for (const allocator::Request& request : requests) {
+    const auto plan = now.layout->allocator.Place(holdings, {&request, 1});
+    if (!plan.ok()) continue;
+    for (const allocator::Move& move : plan->moves) holdings[move.holding].cpus = move.cpus;
+    holdings.push_back({.group = request.group, .cpus = plan->grants[0], .movable = false});
+  }
+  return holdings;
+}
+
 absl::StatusOr<allocator::Plan> PlaceBesidePromised(const Snapshot& now,
                                                     const Allocation& allocation) {
   const allocator::Allocator& allocator = now.layout->allocator;
-  std::vector<allocator::Request> promised;
-  for (const auto& [uid, requests] : allocation.promised) {
-    if (now.ledger.contains(uid)) continue;
-    std::ranges::copy_if(requests, std::back_inserter(promised), [](const auto& request) {
-      return request.exact || request.group.level != allocator::Level::kMachine;
-    });
-  }
-  std::ranges::stable_sort(promised, std::greater(), [](const allocator::Request& request) {
-    return std::pair(request.exact.has_value(), request.group.level);
+  std::vector<allocator::Request> promised = RequestsOf(allocation.promised, now.ledger);
+  std::erase_if(promised, [](const allocator::Request& request) {  // Any CPUs will do for those.
+    return !request.exact && request.group.level == allocator::Level::kMachine;
   });
   if (!promised.empty()) {
-    std::vector<allocator::Holding> holdings = Holdings(now);
-    for (const allocator::Request& request : promised) {
-      const absl::StatusOr<allocator::Plan> plan = allocator.Place(holdings, {&request, 1});
-      if (!plan.ok()) continue;
-      for (const allocator::Move& move : plan->moves) holdings[move.holding].cpus = move.cpus;
-      holdings.push_back({.group = request.group, .cpus = plan->grants[0], .movable = false});
-    }
-    absl::StatusOr<allocator::Plan> plan = allocator.Place(holdings, allocation.requests);
+    absl::StatusOr<allocator::Plan> plan =
+        allocator.Place(HoldingsWith(now, promised), allocation.requests);
     // The copy's moves are not made, and they can free more CPUs than the promises take.
     const CpuSet held = model::HeldCpus(now.ledger);
     const auto is_held = [&](const CpuSet& cpus) { return cpus.Intersects(held); };
@@ -201,6 +241,15 @@ absl::StatusOr<Transition> PlanGrant(const Snapshot& now, const Allocation& allo
       next.ledger[uid] = other;
     }
   }
+  RETURN_IF_ERROR(GrantSharedParts(allocation, next));
+  return transition;
+}
+
+absl::StatusOr<Transition> PlanRemoval(const Snapshot& now, const model::Claim& claim) {
+  Transition transition{.next = now};
+  transition.next.ledger.erase(claim.ref.uid);
+  transition.next.stranded.erase(claim.ref.uid);
+  RETURN_IF_ERROR(FitFloor(transition.next));
   return transition;
 }
 
@@ -211,8 +260,7 @@ absl::StatusOr<Transition> FitToMachine(const Snapshot& now, const Machine& mach
       .next = {.ledger = now.ledger, .moves_allowed = config.pinning == Pinning::kNri},
       .cause = "because some went offline or can no longer be granted"};
   Snapshot& next = transition.next;
-  ASSIGN_OR_RETURN(next.layout, MakeLayout(machine, config,
-                                           ClaimedCpus(machine, config, next.ledger), off_limits));
+  RETURN_IF_ERROR(LayOut(machine, config, off_limits, next));
 
   const std::vector<allocator::Holding> holdings = Holdings(next, idle);
   const allocator::Repair repair = next.layout->allocator.Mend(holdings);
@@ -224,11 +272,7 @@ absl::StatusOr<Transition> FitToMachine(const Snapshot& now, const Machine& mach
   transition.moved = ApplyMoves(repair.moves, next.ledger);
 
   // A configured floor gets the CPUs that claims have just left.
-  if (!transition.moved.empty()) {
-    ASSIGN_OR_RETURN(
-        next.layout,
-        MakeLayout(machine, config, ClaimedCpus(machine, config, next.ledger), off_limits));
-  }
+  if (!transition.moved.empty()) RETURN_IF_ERROR(LayOut(machine, config, off_limits, next));
   return transition;
 }
 

@@ -41,6 +41,13 @@ struct Transition {
 // Whether `prepared` is what became of `allocation`, and not of an earlier one of the same claim.
 bool IsPreparedAs(const model::Claim& prepared, const Allocation& allocation);
 
+// The promised requests whose claims are not in the ledger yet, the narrowest first.
+std::vector<allocator::Request> RequestsOf(const Promised& promised, const model::Ledger& ledger);
+
+// The holdings as they would be with those of `requests` that fit, which become immovable.
+std::vector<allocator::Holding> HoldingsWith(const Snapshot& now,
+                                             const std::vector<allocator::Request>& requests);
+
 // Places an allocation in the CPUs that its promised requests leave. If it does not fit there, the
 // promises count for nothing.
 absl::StatusOr<allocator::Plan> PlaceBesidePromised(const Snapshot& now,
@@ -50,6 +57,9 @@ absl::StatusOr<allocator::Plan> PlaceBesidePromised(const Snapshot& now,
 // are in its way end, unless it is one itself.
 // A refusal for lack of room (ResourceExhausted) says who holds the CPUs.
 absl::StatusOr<Transition> PlanGrant(const Snapshot& now, const Allocation& allocation);
+
+// Takes a claim out, and its shared parts out of the floor.
+absl::StatusOr<Transition> PlanRemoval(const Snapshot& now, const model::Claim& claim);
 
 // Lays `config` over `machine`, moves claims off CPUs they may no longer have, and lists those that
 // cannot move. See MakeLayout() for `off_limits`, and Holdings() for `idle`.

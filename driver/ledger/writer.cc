@@ -120,9 +120,7 @@ absl::StatusOr<CpuSet> Writer::Unprepare(std::string_view uid, const model::Clai
   const auto known = now->ledger.find(uid);
   if (known == now->ledger.end() || (only_if && only_if != known->second.get())) return CpuSet();
   const model::Claim& claim = *known->second;
-  Transition transition{.next = *now};
-  transition.next.ledger.erase(claim.ref.uid);
-  transition.next.stranded.erase(claim.ref.uid);
+  ASSIGN_OR_RETURN(Transition transition, PlanRemoval(*now, claim));
 
   // The files go first, so that a rebuilt ledger cannot bring the claim back.
   absl::Status status = store_.RemoveFiles(claim);

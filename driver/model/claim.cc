@@ -64,4 +64,20 @@ CpuSet HeldCpus(const Ledger& ledger) {
   return held;
 }
 
+CpuSet SharedParts(const Ledger& ledger) {
+  CpuSet cpus;
+  for (const auto& [uid, claim] : ledger) {
+    for (const Grant& grant : claim->grants) cpus |= grant.shared_part.cpus;
+  }
+  return cpus;
+}
+
+CpuSet WholeNodesOf(const Machine& machine, const CpuSet& cpus) {
+  CpuSet whole;
+  for (const NumaNode& node : machine.numa_nodes) {
+    if (node.cpus.Intersects(cpus)) whole |= node.cpus;
+  }
+  return whole;
+}
+
 }  // namespace dra_cpu::model

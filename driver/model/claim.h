@@ -29,6 +29,14 @@ struct ObjectRef {
   friend bool operator==(const ObjectRef&, const ObjectRef&) = default;
 };
 
+// The shared CPUs that are set aside for a mixed container with a CPU limit. They count as floor.
+struct SharedPart {
+  int64_t millis = 0;  // What it requests of them.
+  CpuSet cpus;
+
+  friend bool operator==(const SharedPart&, const SharedPart&) = default;
+};
+
 // The CPUs granted for one allocation result.
 struct Grant {
   std::string request;  // "request" or "request/subrequest".
@@ -37,6 +45,7 @@ struct Grant {
   allocator::Holding holding;
   ClaimOptions options;  // As KeptByGrant() leaves them.
   Memory memory;         // Of its NUMA node.
+  SharedPart shared_part;
 
   // Of a fixed grant: `holding` has all that was asked, so other CPUs can stand in for lost ones
   // while no container runs. Not so if the request named its CPUs, or was not recorded.
@@ -111,5 +120,11 @@ CpuSet IdleSiblings(const Machine& machine, const Grant& grant);
 
 // All the CPUs that claims hold.
 CpuSet HeldCpus(const Ledger& ledger);
+
+// The CPUs of all their shared parts.
+CpuSet SharedParts(const Ledger& ledger);
+
+// All CPUs of the NUMA nodes that hold any of `cpus`.
+CpuSet WholeNodesOf(const Machine& machine, const CpuSet& cpus);
 
 }  // namespace dra_cpu::model

@@ -41,6 +41,13 @@ struct PodContainer {
     return std::ranges::count(claims, claim.ref.name, &ClaimUse::claim) > 0;
   }
 
+  bool Uses(const Claim& claim, const Grant& grant) const {
+    return std::ranges::any_of(claims, [&](const ClaimUse& use) {
+      return use.claim == claim.ref.name &&
+             (use.request.empty() || use.request == grant.top_level_request());
+    });
+  }
+
   friend bool operator==(const PodContainer&, const PodContainer&) = default;
 };
 

@@ -4,13 +4,11 @@
 #include <charconv>
 #include <utility>
 
+#include "driver/model/mixed.h"
 #include "topology/numa.h"
 
 namespace dra_cpu::plan {
 namespace {
-
-// The least by which a request must exceed the claimed CPUs to ask for shared ones.
-constexpr int64_t kMixedMarginMillis = 10;
 
 // Before Linux 6.2, each change of a cpuset resets the affinity of the threads in it.
 bool KeepsThreadAffinity(std::string_view kernel_release) {
@@ -22,9 +20,9 @@ bool KeepsThreadAffinity(std::string_view kernel_release) {
   return version >= std::pair(6, 2);
 }
 
-bool AnySays(const Held& held, model::Sharing sharing) {
-  return std::ranges::any_of(
-      held, [&](const auto& one) { return one.grant->options.sharing == sharing; });
+// The part of a container's request and limit that is for its claims.
+int64_t MillisForClaims(const Held& held, const Policy& policy) {
+  return policy.requests_exclude_claims ? 0 : MillisOf(CpusOf(held));
 }
 
 bool WantsLocalMemory(const Held& held) {
@@ -36,17 +34,34 @@ bool IsAutomatic(const Held& held) { return !held.empty() && held.front().claim-
 
 bool IsMixed(const Container& container, const Held& held, int64_t request_millis,
              const Policy& policy) {
-  if (AnySays(held, model::Sharing::kNever)) return false;
-  if (container.mode.mixed) return *container.mode.mixed;
-  if (AnySays(held, model::Sharing::kAlways)) return true;
-  if (IsAutomatic(held)) return false;
-  const CpuSet granted = CpusOf(held);
-  // It is already pinned, by another driver or by a repair. That decision stands.
-  if (container.phase == Phase::kRunning && !container.stored.cpus.empty() &&
-      granted.Contains(container.stored.cpus))
-    return false;
-  const int64_t for_claims = policy.requests_exclude_claims ? 0 : MillisOf(granted);
-  return request_millis >= for_claims + kMixedMarginMillis;
+  model::Sharing sharing = model::Sharing::kAuto;
+  for (const HeldGrant& one : held) sharing = Combined(sharing, one.grant->options.sharing);
+  if (container.mode.mixed && sharing != model::Sharing::kNever) return *container.mode.mixed;
+  // If it is pinned already, by another driver or by a repair, that decision stands.
+  const bool pinned = container.phase == Phase::kRunning && !container.stored.cpus.empty() &&
+                      CpusOf(held).Contains(container.stored.cpus);
+  return AsksForSharedCpus(
+      sharing, pinned || IsAutomatic(held) ? 0 : request_millis - MillisForClaims(held, policy));
+}
+
+// `count` shared CPUs for a container with a limit. At least one is floor, so that a thread which
+// is bound to them never loses them all. Those for a limit above its request can go to claims.
+CpuSet BoundedSharedCpus(const ledger::Layout& layout, const SharedCpus& shared, const Held& held,
+                         int64_t count) {
+  CpuSet cpus;
+  const auto fill = [&](const CpuSet& from, int64_t up_to) {
+    for (const int cpu : from) {
+      if (cpus.size() >= up_to) break;
+      cpus.Add(cpu);
+    }
+  };
+  const CpuSet local = model::WholeNodesOf(layout.machine, CpusOf(held));
+  for (const HeldGrant& one : held) fill(one.grant->shared_part.cpus & shared.pool, count);
+  fill(layout.fixed_floor & shared.pool & local, 1);
+  fill(layout.fixed_floor & shared.pool, 1);
+  fill(shared.for_mixed & local, count);
+  fill(shared.for_mixed, count);
+  return cpus;
 }
 
 CpuSet FirstCores(const Machine& machine, const CpuSet& cpus, int64_t count) {
@@ -87,7 +102,7 @@ SharedCpus DecideSharedCpus(const ledger::Snapshot& snapshot, const Policy& poli
   // A claim can only cover the floor after CPUs went offline or the configuration changed.
   CpuSet pool = layout.shareable - ledger::ClaimedCpus(snapshot);
   if (pool.empty()) pool = layout.floor;
-  const CpuSet floor = layout.floor & pool;
+  const CpuSet floor = layout.fixed_floor & pool;
   return {.pool = pool, .for_mixed = policy.mixed_on_floor && !floor.empty() ? floor : pool};
 }
 
@@ -121,15 +136,26 @@ Assignment DecideAssignment(const ledger::Layout& layout, const SharedCpus& shar
   const Machine& machine = layout.machine;
   const Mode& mode = container.mode;
   Split split{.exclusive = std::move(exclusive)};
+  int64_t bound_millis = 0;
   if (split.exclusive.empty()) {
     split.shared = CpusWithoutClaim(layout, shared, policy, container);
   } else if (mode.mixed.value_or(false)) {
-    split.shared = shared.for_mixed - split.exclusive;
+    // With no remainder, even one shared CPU would take it a whole CPU past its limit.
+    const int64_t remainder = container.limit_millis - MillisForClaims(held, policy);
+    if (remainder > 0 && !container.sandboxed && !container.predates_shared_parts()) {
+      split.shared = BoundedSharedCpus(layout, shared, held, model::CpusFor(remainder));
+      bound_millis = MillisOf(CpusOf(held)) + remainder;
+    } else {
+      split.shared = shared.for_mixed;
+    }
+    split.shared -= split.exclusive;
   }
-  Resources resources{.cpus = split.exclusive | split.shared, .unlimited = split.shared.empty()};
+  Resources resources{.cpus = split.exclusive | split.shared,
+                      .unlimited = split.shared.empty() || bound_millis > 0};
   if (WantsLocalMemory(held)) resources.mems = MemoryNodesOf(machine, split.exclusive);
   if (resources.mems.empty() && mode.narrowed_memory) resources.mems = AllMemoryNodes(machine);
-  return {.split = std::move(split), .resources = std::move(resources)};
+  return {
+      .split = std::move(split), .resources = std::move(resources), .bound_millis = bound_millis};
 }
 
 CpuSet AllMemoryNodes(const Machine& machine) {

@@ -40,6 +40,9 @@ struct Split {
 struct Assignment {
   Split split;
   Resources resources;
+
+  // Unless 0: a mixed container's whole CPU limit, which its cpuset enforces in place of a quota.
+  int64_t bound_millis = 0;
 };
 
 // A claim's CPUs are out of the pool from Prepare to Unprepare, whatever its containers do.

@@ -19,6 +19,8 @@ void Container::ReadVariable(std::string_view variable) {
 }
 
 void Container::ReadAnnotation(std::string_view key, std::string_view value) {
+  mode_noted |= key == kCpusAnnotation;
+  limit_noted |= key == kLimitAnnotation;
   if (key == kCpusAnnotation) mode.mixed = value == "mixed";
   if (key == kAutomaticAnnotation) mode.automatic = true;
   if (key == kMemoryAnnotation) mode.narrowed_memory = true;

@@ -84,6 +84,8 @@ struct Container {
   bool pinned_late = false;   // It was created on other CPUs than those of its automatic claim.
   int64_t limit_millis = 0;   // Also while it is lifted.
   int64_t pod_limit_millis = 0;
+  bool mode_noted = false;  // Which of those annotations it was created with.
+  bool limit_noted = false;
   int64_t quota_period_micros = 0;  // 0 where the kubelet enforces no CPU limits.
 
   Mode mode;
@@ -100,6 +102,9 @@ struct Container {
   bool has_held_claim() const {
     return mode.mixed.has_value() || mode.automatic || !tokens.empty() || !named_claim_uids.empty();
   }
+
+  // A holder that an earlier release created. Its threads may be bound to any CPU of the pool.
+  bool predates_shared_parts() const { return mode_noted && !limit_noted; }
 
   bool has_cpuset_of_its_size() const {
     return !stored.cpus.empty() && shares_millis == int64_t{1000} * stored.cpus.size();

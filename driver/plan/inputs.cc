@@ -83,6 +83,7 @@ ContainerPlan Inputs::Create(Container container,
                              const std::function<std::string(const Split&)>& take_live_folder) {
   container.phase = Phase::kCreated;
   container.mode = {};  // Only our own annotations count, and it has none yet.
+  container.mode_noted = false;
   container.live_folder.clear();
   container.pod_limit_millis = 0;
   const MutexLock lock(mutex_);

@@ -6,6 +6,7 @@
 
 #include "driver/ledger/automatic.h"
 #include "driver/ledger/claim_files.h"
+#include "driver/model/mixed.h"
 
 namespace dra_cpu::plan {
 namespace {
@@ -167,6 +168,17 @@ void Planner::PlanPod(std::vector<size_t> containers, NodePlan& plan) const {
   CpuSet cpus;
   bool sandboxed = false;
   bool has_claim = false;
+  const auto rounding_of = [&](int64_t millis) {
+    return QuotaOfMillis(1000 * model::CpusFor(millis) - millis,
+                         first.container.quota_period_micros);
+  };
+  if (first.pod) {
+    for (const auto& [name, spec] : first.pod->containers) {
+      if (spec.runs_first && !spec.claims.empty()) {
+        pod.greatest_raise_micros += rounding_of(spec.limit_millis);
+      }
+    }
+  }
   for (const ContainerPlan* one : all) {
     const Container& container = one->container;
     cpus |= one->wanted.resources.cpus;
@@ -174,6 +186,10 @@ void Planner::PlanPod(std::vector<size_t> containers, NodePlan& plan) const {
     has_claim |= container.has_held_claim();
     pod.quota_micros = std::max(
         pod.quota_micros, QuotaOfMillis(container.pod_limit_millis, container.quota_period_micros));
+    pod.raise_micros += rounding_of(one->wanted.bound_millis);
+    if (container.mode.mixed == true) {
+      pod.greatest_raise_micros += rounding_of(container.limit_millis);
+    }
     if (one->wanted.resources.unlimited) {
       pod.exclusive |= one->wanted.resources.cpus;
     } else {

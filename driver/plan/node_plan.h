@@ -56,7 +56,11 @@ struct PodPlan {
   std::vector<size_t> containers;  // Indexes into the node's. Never empty.
   Limit limit = Limit::kKept;
   int64_t quota_micros = 0;  // The kubelet's; 0 if it sets none.
-  CpuSet exclusive;          // Of its exclusive containers.
+  CpuSet exclusive;          // Those of its containers whose own limit is lifted.
+
+  // A limit that is kept rises by as much as the shared parts of its containers are rounded up.
+  int64_t raise_micros = 0;
+  int64_t greatest_raise_micros = 0;  // The most by which it can have been raised so far.
   // The most that its other containers can use, by their own limits.
   int64_t shared_limit_millis = 0;
 };

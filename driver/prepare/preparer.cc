@@ -10,6 +10,7 @@
 #include "driver/enforce/host/tuning.h"
 #include "driver/ledger/claim_files.h"
 #include "driver/prepare/collector.h"
+#include "driver/prepare/shared_part.h"
 #include "driver/prepare/warnings.h"
 
 namespace dra_cpu::prepare {
@@ -34,21 +35,14 @@ absl::Status ServerFault(std::string_view action, const absl::Status& error) {
   return absl::UnavailableError(absl::StrFormat("cannot %s: %s", action, error.message()));
 }
 
-// Whether it chooses among NUMA nodes, and will not make way later.
+// Whether it has a shared part, or chooses among NUMA nodes and will not make way later.
 bool CouldTakePromisedRoom(const ledger::Allocation& allocation, const ledger::Snapshot& now) {
+  const auto has_shared_part = [](const model::Grant& one) { return one.shared_part.millis > 0; };
+  if (std::ranges::any_of(allocation.claim.grants, has_shared_part)) return true;
   return std::ranges::any_of(allocation.requests, [&](const allocator::Request& request) {
     return request.group.level != allocator::Level::kNuma && !request.exact &&
            !(request.movable && now.moves_allowed);
   });
-}
-
-bool Uses(const model::Pod& pod, const std::string& container, const model::Claim& claim,
-          const model::Grant& grant) {
-  return pod.containers.contains(container) &&
-         std::ranges::any_of(pod.containers.at(container).claims, [&](const model::ClaimUse& use) {
-           return use.claim == claim.ref.name &&
-                  (use.request.empty() || use.request == grant.top_level_request());
-         });
 }
 
 }  // namespace
@@ -145,6 +139,7 @@ Preparer::Prepared Preparer::Grant(const model::ObjectRef& claim, const Call& ca
   model::Claim& wanted = parsed->allocation.claim;
   const std::shared_ptr<const model::Pods> pods = parts_.pods.Await({});
   wanted.mounts_left_to_nri = ledger::AreMountsBlocked(wanted, *pods);
+  RETURN_IF_ERROR(AddSharedParts(*pods, config, parsed->allocation));
   if (CouldTakePromisedRoom(parsed->allocation, *snapshot)) {
     parsed->allocation.promised = parts_.promises.Outstanding(*pods, snapshot->ledger, claim);
   }
@@ -199,9 +194,28 @@ absl::Status Preparer::Align(ParsedClaim& parsed, const Machine& machine) {
   for (const size_t index : parsed.to_align) {
     std::vector<Hints> of_holders;
     for (const auto& [name, one] : hints.containers) {
-      if (pod == nullptr || Uses(*pod, name, claim, claim.grants[index])) of_holders.push_back(one);
+      if (pod == nullptr || (pod->containers.contains(name) &&
+                             pod->containers.at(name).Uses(claim, claim.grants[index]))) {
+        of_holders.push_back(one);
+      }
     }
     Prefer(of_holders, parsed.allocation.requests[index]);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Preparer::AddSharedParts(const model::Pods& pods, const Config& config,
+                                      ledger::Allocation& allocation) {
+  if (config.pinning == Pinning::kOff) return absl::OkStatus();
+  const auto read_sibling = [&](const std::string& name) -> absl::StatusOr<ledger::Allocation> {
+    const auto object = parts_.client.Get(api::PathOf({allocation.claim.ref.name_space, name}));
+    if (!object.ok()) return ServerFault("read its container's claim " + name, object.status());
+    // If that one is faulty, its own Prepare says so.
+    return ParseClaim(*object, node_name_).value_or(ParsedClaim()).allocation;
+  };
+  for (const model::ObjectRef& pod : allocation.claim.pods) {
+    if (!pods.contains(pod.uid)) continue;
+    RETURN_IF_ERROR(AskForSharedParts(*pods.at(pod.uid), config, read_sibling, allocation));
   }
   return absl::OkStatus();
 }

@@ -50,6 +50,8 @@ class Preparer : public Handler {
   absl::StatusOr<ParsedClaim> Read(const model::ObjectRef& claim);
   absl::Status Align(ParsedClaim& parsed, const Machine& machine);
   Prepared Place(const ledger::Allocation& allocation, const Call& call);
+  absl::Status AddSharedParts(const model::Pods& pods, const Config& config,
+                              ledger::Allocation& allocation);
   void FindPodsOfGroup(model::Claim& claim, const Call& call) const;
   absl::StatusOr<int64_t> CpuRequestOf(const model::Claim& claim, const Call& call) const;
   void AwaitPods(const Call& call, const std::function<bool(const model::Pods&)>& suffice) const;

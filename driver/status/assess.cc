@@ -45,7 +45,9 @@ void AddAdvice(const plan::ContainerPlan& plan, model::Findings& findings) {
              "container %s has a CPU limit of %dm, which counts its exclusive and shared CPUs "
              "together, so busy helper threads can throttle the pinned ones",
              container.name, container.limit_millis),
-         "remove the limit"});
+         container.sandboxed                 ? "remove the limit"
+         : container.predates_shared_parts() ? "recreate the pod, which lifts the limit"
+                                             : "raise the limit above the CPUs that it claims"});
   }
   if (container.pinned_late) {
     findings.push_back(

@@ -44,9 +44,8 @@ spec:
     resources:
       claims:
       - name: cpus
-      requests:
-        cpu: "4"
       limits:  # The claim does not replace these.
+        cpu: "4"
         memory: 256Mi
         hugepages-2Mi: 32Mi
     volumeMounts:

@@ -35,8 +35,7 @@ spec:
     resources:
       claims:
       - name: dataplane
-      # Requesting more than it claims adds the shared CPUs. There is no CPU limit: it would cap the
-      # total, and busy helper threads could then throttle the workers.
-      requests:
+      # Asking for more than it claims adds a shared CPU. The limit never throttles the workers.
+      limits:
         cpu: "5.5"
         memory: 512Mi

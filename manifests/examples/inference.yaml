@@ -44,6 +44,7 @@ spec:
     resources:
       claims:
       - name: cpus
-      requests:
+      limits:
         cpu: "8"
+        memory: 64Mi
   terminationGracePeriodSeconds: 1

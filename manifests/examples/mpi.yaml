@@ -42,6 +42,7 @@ spec:
     resources:
       claims:
       - name: cpus
-      requests:
+      limits:
         cpu: "6"
+        memory: 64Mi
   terminationGracePeriodSeconds: 1

@@ -40,6 +40,7 @@ spec:
     resources:
       claims:
       - name: cpus
-      requests:
-        cpu: "4"  # A claim does not lower the node's allocatable CPU, so request as much again.
+      limits:
+        cpu: "4"  # A claim does not lower the node's allocatable CPU, so ask for as much again.
+        memory: 64Mi
   terminationGracePeriodSeconds: 1

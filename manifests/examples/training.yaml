@@ -45,6 +45,7 @@ spec:
     resources:
       claims:
       - name: cpus
-      requests:
+      limits:
         cpu: "4"
+        memory: 64Mi
   terminationGracePeriodSeconds: 1
