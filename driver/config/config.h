@@ -42,6 +42,7 @@ struct CpuAmount {
 struct TuningRights {
   bool enabled = false;
   bool kernel_threads = false;
+  bool threads = false;  // Those of containers. It does not need `enabled`.
 };
 
 // Which pods get automatic claims, and what those ask for where no template says otherwise.

@@ -64,7 +64,8 @@ PinningParts::PinningParts(const Settings& settings, const Dependencies& given,
                   HooksFor(live_files, files, given.metrics, auto_claims), inputs,
                   given.stall_guard, given.board, given.clock, given.watchdog),
       cpusets(cgroups, connections.cri(), inputs, given.clock, [&loop] { loop.Wake(); }),
-      pod_quotas(cgroups) {}
+      pod_quotas(cgroups),
+      sweeper(cgroups, given.clock, settings.config.tuning.threads) {}
 
 Daemon::Daemon(Settings settings, Dependencies given)
     : settings_(std::move(settings)),
@@ -98,6 +99,7 @@ Daemon::~Daemon() {
   outbox_.Stop();
   if (inputs_) writer_.Checkpoint().IgnoreError();  // The next start does the same.
   if (host_worker_) host_worker_->Stop();
+  if (threads_worker_) threads_worker_->Stop();
   given_.pods.SetListener(nullptr);
   loop_.Stop();
   files_worker_.Stop();
@@ -171,6 +173,10 @@ void Daemon::StartLoop() {
     setup.cpusets = &parts.cpusets;
     setup.pod_quotas = &parts.pod_quotas;
     setup.background.push_back({Part::kLiveFiles, &parts.live_files, &files_worker_});
+    Worker& sweeps = settings_.config.tuning.threads
+                         ? threads_worker_.emplace("threads", given_.clock)
+                         : files_worker_;
+    setup.background.push_back({Part::kThreads, &parts.sweeper, &sweeps});
   }
   loop_.Start(std::move(setup));
 }

@@ -7,6 +7,7 @@
 #include "driver/enforce/host/tuning.h"
 #include "driver/enforce/live_files.h"
 #include "driver/enforce/loop.h"
+#include "driver/enforce/threads/sweeper.h"
 #include "driver/migrate/adoption.h"
 #include "driver/prepare/auto_claims.h"
 #include "driver/prepare/ledger_sync.h"
@@ -54,6 +55,7 @@ struct PinningParts {
   runtime::Connections connections;
   enforce::Cpusets cpusets;
   enforce::PodQuotas pod_quotas;
+  threads::Sweeper sweeper;
 };
 
 // Puts the running driver together. Its owner holds the node's lock, and shuts the API client down
@@ -89,6 +91,7 @@ class Daemon {
   Worker ledger_worker_;
   Worker files_worker_;
   std::optional<Worker> host_worker_;
+  std::optional<Worker> threads_worker_;
 
   ledger::Writer writer_;
   enforce::Loop loop_;

@@ -56,25 +56,25 @@ absl::StatusOr<fs::path> FolderOf(std::string_view container) {
   return Invalid("cgroup path \"%s\" leads out of the cgroup tree", container);
 }
 
-absl::Status WriteLine(const fs::path& path, std::string line) {
-  line += '\n';
-  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (file.valid() && write(file.get(), line.data(), line.size()) >= 0) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, "cannot write " + path.filename().native());
-}
-
 // In cgroup v1 a cpuset must hold those below it, so each has both sets while they change.
 absl::Status WriteCpusOfTree(const fs::path& file, const CpuSet& both, const CpuSet& cpus) {
-  RETURN_IF_ERROR(WriteLine(file, both.ToString()));
+  RETURN_IF_ERROR(WriteCgroupFile(file, both.ToString()));
   RETURN_IF_ERROR(VisitFolder(file.parent_path(), [&](const fs::directory_entry& entry) {
     if (std::error_code gone; !entry.is_directory(gone)) return;
     // It may be gone, or have no cpuset of its own. One that is in the way fails the write below.
     WriteCpusOfTree(entry.path() / file.filename(), both, cpus).IgnoreError();
   }));
-  return WriteLine(file, cpus.ToString());
+  return WriteCgroupFile(file, cpus.ToString());
 }
 
 }  // namespace
+
+absl::Status WriteCgroupFile(const fs::path& path, std::string line) {
+  line += '\n';
+  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (file.valid() && write(file.get(), line.data(), line.size()) >= 0) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno, "cannot write " + path.filename().native());
+}
 
 bool IsPodsRoot(const fs::path& cgroup) { return cgroup.stem().native().ends_with("kubepods"); }
 
@@ -106,7 +106,7 @@ absl::StatusOr<CpuSet> Cgroups::ReadMems(std::string_view container) const {
 absl::Status Cgroups::WriteCpus(std::string_view container, const CpuSet& cpus) const {
   ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
   ASSIGN_OR_RETURN(const File file, Read(folder, Names::Cpus()));
-  return WriteLine(file.path, cpus.ToString());
+  return WriteCgroupFile(file.path, cpus.ToString());
 }
 
 absl::StatusOr<CpuSet> Cgroups::ReadCpusOf(const plan::Container& container) const {
@@ -148,6 +148,12 @@ absl::Status Cgroups::WriteQuota(std::string_view container, int64_t quota) cons
   return SetQuota(folder, quota);
 }
 
+absl::StatusOr<fs::path> Cgroups::FindQuotaFile(std::string_view container) const {
+  ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
+  ASSIGN_OR_RETURN(const File file, Read(folder, Names::Quota()));
+  return file.path;
+}
+
 // By its CPU time, since a list of processes is also empty for a container that has just exited.
 bool Cgroups::IsUnused(const fs::path& folder) const {
   const absl::StatusOr<File> usage = Read(folder, {"cpu.stat", "cpuacct", "usage"});
@@ -157,7 +163,7 @@ bool Cgroups::IsUnused(const fs::path& folder) const {
 absl::Status Cgroups::SetQuota(const fs::path& folder, int64_t quota) const {
   ASSIGN_OR_RETURN(const File file, Read(folder, Names::Quota()));
   const char* none = file.path.extension() == ".max" ? "max" : "-1";
-  return WriteLine(file.path, quota > 0 ? std::to_string(quota) : none);
+  return WriteCgroupFile(file.path, quota > 0 ? std::to_string(quota) : none);
 }
 
 absl::StatusOr<Cgroups::File> Cgroups::Read(const fs::path& folder, const Names& names) const {

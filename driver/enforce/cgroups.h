@@ -14,6 +14,9 @@ namespace dra_cpu::enforce {
 // Whether this is the kubelet's cgroup for all pods, under either cgroup driver.
 bool IsPodsRoot(const std::filesystem::path& cgroup);
 
+// An error names only the file, and not its folder.
+absl::Status WriteCgroupFile(const std::filesystem::path& path, std::string line);
+
 // The containers' cgroups, of either version. Each `container` is a cgroup as the runtime names it:
 // a path, or systemd's "slice:prefix:name". NotFound means that it is gone, or not visible.
 class Cgroups {
@@ -44,6 +47,9 @@ class Cgroups {
   absl::StatusOr<int64_t> ReadPodQuota(std::string_view container) const;
   absl::Status WritePodQuota(std::string_view container, int64_t quota) const;
   absl::Status WriteQuota(std::string_view container, int64_t quota) const;
+
+  // Its cpu.max, or in cgroup v1 its cpu.cfs_quota_us.
+  absl::StatusOr<std::filesystem::path> FindQuotaFile(std::string_view container) const;
 
  private:
   struct File {

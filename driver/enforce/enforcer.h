@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "driver/base/clock.h"
 #include "driver/model/board.h"
 #include "driver/plan/node_plan.h"
 
@@ -24,6 +25,9 @@ class Enforcer {
   virtual std::string_view task() const = 0;
 
   virtual model::Outcome Reconcile(const plan::NodePlan& plan, Trigger trigger) = 0;
+
+  // When it wants another call, though nothing has changed.
+  virtual Time next_due() const { return kNever; }
 };
 
 }  // namespace dra_cpu::enforce

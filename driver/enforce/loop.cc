@@ -60,16 +60,18 @@ void Loop::Pass(Trigger trigger) {
   if (seen.repairing) Wake(kRetryDelay);
 
   enforced_.Set(seen.plan);
-  for (const Background& one : setup_.background) {
-    // A full check has a key of its own, so that a later change does not take its place.
-    const std::string key =
-        std::string(one.enforcer->task()) + (trigger == Trigger::kTimer ? ", in full" : "");
-    one.worker->Post(key, {}, [this, &one, trigger] {
-      Reconcile(one, trigger);
-      return kNever;
-    });
-  }
+  for (const Background& one : setup_.background) Post(one, trigger);
   setup_.on_pass(seen);
+}
+
+// A full check has a key of its own, so that a later change does not take its place.
+void Loop::Post(const Background& background, Trigger trigger, Duration delay) {
+  const std::string key =
+      std::string(background.enforcer->task()) + (trigger == Trigger::kTimer ? ", in full" : "");
+  background.worker->Post(key, delay, [this, &background, trigger] {
+    Reconcile(background, trigger);
+    return kNever;
+  });
 }
 
 void Loop::Reconcile(const Background& background, Trigger trigger) {
@@ -77,6 +79,9 @@ void Loop::Reconcile(const Background& background, Trigger trigger) {
   const model::Outcome outcome = background.enforcer->Reconcile(*enforced_.Get(), trigger);
   if (board_.Set(background.part, outcome)) spdlog::error("{}", Message(outcome.error));
   if (!outcome.error.ok()) Wake(kRetryDelay);
+  if (const Time due = background.enforcer->next_due(); due != kNever) {
+    Post(background, Trigger::kChange, due - clock_.Now());
+  }
 }
 
 }  // namespace dra_cpu::enforce

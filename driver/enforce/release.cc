@@ -9,6 +9,8 @@
 #include "driver/enforce/live_files.h"
 #include "driver/enforce/off_limits.h"
 #include "driver/enforce/pod_quotas.h"
+#include "driver/enforce/threads/sweeper.h"
+#include "driver/model/automatic.h"
 #include "driver/runtime/nri/one_off_updates.h"
 
 namespace dra_cpu::enforce {
@@ -42,6 +44,7 @@ class Releaser {
     Cpusets cpusets(cgroups_, cri_, inputs_, kSystemClock, [] {});
     Release release{.cpus = inputs_.Plan().pool, .error = PodQuotas(cgroups_).Undo(inputs_.Plan())};
     release.error.Update(cpusets.Undo(inputs_.Plan()));
+    release.error.Update(UndoThreads(inputs_.Plan()));
     release.error.Update(LiveFiles(disk, paths_, cgroups_).Undo(inputs_.Plan()));
 
     for (auto& [id, result] : lacking_) {
@@ -57,14 +60,21 @@ class Releaser {
 
   absl::Status RestoreLimits() {
     ASSIGN_OR_RETURN(std::vector<Container> containers, cri_.InspectAll());
+    inputs_.Synchronize(containers);
+    absl::Status status = UndoThreads(inputs_.Plan());
     const std::shared_ptr<const model::Pods> pods = inputs_.Plan().known_pods;
     std::erase_if(containers, [&](const Container& container) {
       const auto pod = pods->find(container.pod.uid);
-      return pod == pods->end() || (pod->second->guaranteed && !pod->second->has_own_resources);
+      if (pod == pods->end()) return true;
+      const auto is_whole = [](const auto& one) {
+        return one.second.claims.empty() || model::WholeCpus(one.second.request_millis) > 0;
+      };
+      return pod->second->guaranteed && !pod->second->has_own_resources &&
+             std::ranges::all_of(pod->second->containers, is_whole);
     });
     inputs_.Synchronize(std::move(containers));
     const plan::NodePlan idle = inputs_.Plan();
-    absl::Status status = PodQuotas(cgroups_).Undo(idle);
+    status.Update(PodQuotas(cgroups_).Undo(idle));
     for (const plan::ContainerPlan& plan : idle.containers) {
       const int64_t quota = plan.wanted.resources.quota_micros;
       if (quota == 0 || !plan.takes_updates()) continue;
@@ -74,6 +84,10 @@ class Releaser {
   }
 
  private:
+  absl::Status UndoThreads(const plan::NodePlan& idle) const {
+    return threads::Sweeper(cgroups_, kSystemClock, /*enabled=*/false).Undo(idle);
+  }
+
   absl::Status UpdateThroughNri() {
     constexpr int kMaxRounds = 3;
     int round = 0;

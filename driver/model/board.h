@@ -27,6 +27,8 @@ enum class Part {
   kClaimFiles,
   kLiveFiles,
   kTuning,
+  kThreads,
+  kUsage,
   kClaimStatuses,
   kAutoClaims,
 };

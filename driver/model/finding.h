@@ -19,6 +19,8 @@ enum class Reason {
   kLimitThrottles,
   kRequestBelowClaim,
   kNotTuned,
+  kThreadsNotPlaced,
+  kDisturbed,
   kAffinityInherited,
   kNodeFault,
   kStatusNotWritten,
@@ -31,6 +33,7 @@ enum class Reason {
   kNotAligned,
   kNotSpread,
   kMoved,
+  kWereShared,
 };
 
 // Which views show a finding. Each that names a pod is also an Event on it.

@@ -46,6 +46,28 @@ absl::Status ReadIdleLatency(const Json& value, ClaimOptions& to) {
   return absl::OkStatus();
 }
 
+absl::Status ReadWorkerThreads(const Json& value, ClaimOptions& to) {
+  constexpr size_t kMostPatterns = 16;
+  constexpr size_t kLongestPattern = 64;
+  constexpr size_t kLongestName = 15;
+  std::vector<std::string> patterns;
+  for (const Json& part : value.is_array() ? value : Json::array({value})) {
+    if (IsBlank(part)) continue;
+    const std::string pattern(absl::StripAsciiWhitespace(TextAt(part)));
+    if (pattern.empty() || pattern.size() > kLongestPattern || patterns.size() == kMostPatterns) {
+      return Invalid("write up to %d names or patterns of up to %d characters, such as [\"io-*\"]",
+                     kMostPatterns, kLongestPattern);
+    }
+    if (pattern.size() > kLongestName && pattern.find_first_of("*[") == std::string::npos) {
+      return Invalid("Linux cuts a thread's name to %d characters; write \"%s\"", kLongestName,
+                     pattern.substr(0, kLongestName));
+    }
+    patterns.push_back(pattern);
+  }
+  to.worker_threads = std::move(patterns);
+  return absl::OkStatus();
+}
+
 // Where a row's field is: in the options themselves, or in their `tuning`.
 template <typename Owner, typename Options>
 auto& OwnerIn(Options& options) {
@@ -129,6 +151,7 @@ const std::vector<Option>& AllOptions() {
              return micros ? Json(*micros) : Json();
            }},
       OneOf(&O::isolation, {"isolated", {"avoid", "prefer", "require"}, "require"}),
+      OneOf(&O::lend, {"lend", {"true", "false"}}, {true, false}),
       OneOf(&O::local_memory,
             {.key = "memory", .words = {"any", "local"}, .fixed_by = "local", .stored = false}),
       OneOf(&O::movable, {.key = "movable", .words = {"true", "false"}, .stored = false},
@@ -136,7 +159,10 @@ const std::vector<Option>& AllOptions() {
       OneOf(&Tuning::quiet, {"quiet", {"true", "false"}, "true"}, {true, false}),
       OneOf(&O::sharing, {"shared", {"auto", "always", "never"}, "always"}),
       OneOf(&O::spread, {"spread", {"none", "numa"}}),
-      OneOf(&O::one_thread, {"threads", {"all", "one"}, "one"})};
+      OneOf(&O::one_thread, {"threads", {"all", "one"}, "one"}),
+      {.key = "workerThreads", .read = ReadWorkerThreads, .write = [](const O& from) {
+         return from.worker_threads.empty() ? Json() : Json(from.worker_threads);
+       }}};
   return options;
 }
 

@@ -45,6 +45,8 @@ struct ClaimOptions {
   Sharing sharing = Sharing::kAuto;
   bool local_memory = false;
   bool one_thread = false;  // Containers run on one thread of each core, and the others stay idle.
+  bool lend = false;        // BestEffort containers may run on the CPUs too.
+  std::vector<std::string> worker_threads;  // Shell patterns for the names of threads to pin.
   Tuning tuning;
 
   friend bool operator==(const ClaimOptions&, const ClaimOptions&) = default;

@@ -103,7 +103,16 @@ SharedCpus DecideSharedCpus(const ledger::Snapshot& snapshot, const Policy& poli
   CpuSet pool = layout.shareable - ledger::ClaimedCpus(snapshot);
   if (pool.empty()) pool = layout.floor;
   const CpuSet floor = layout.fixed_floor & pool;
-  return {.pool = pool, .for_mixed = policy.mixed_on_floor && !floor.empty() ? floor : pool};
+  CpuSet lent;
+  for (const auto& [uid, claim] : snapshot.ledger) {
+    for (const model::Grant& grant : claim->grants) {
+      if (grant.options.lend) lent |= CpusInUse(layout.machine, grant);
+    }
+  }
+  return {.pool = pool,
+          .for_mixed = policy.mixed_on_floor && !floor.empty() ? floor : pool,
+          .lent = lent &
+                  layout.shareable};  // The kernel would never move a borrower off isolated CPUs.
 }
 
 Mode DecideMode(const Container& container, const Held& held, int64_t request_millis,
@@ -136,9 +145,11 @@ Assignment DecideAssignment(const ledger::Layout& layout, const SharedCpus& shar
   const Machine& machine = layout.machine;
   const Mode& mode = container.mode;
   Split split{.exclusive = std::move(exclusive)};
+  CpuSet borrowed;
   int64_t bound_millis = 0;
   if (split.exclusive.empty()) {
     split.shared = CpusWithoutClaim(layout, shared, policy, container);
+    if (container.best_effort() && split.shared == shared.pool) borrowed = shared.lent;
   } else if (mode.mixed.value_or(false)) {
     // With no remainder, even one shared CPU would take it a whole CPU past its limit.
     const int64_t remainder = container.limit_millis - MillisForClaims(held, policy);
@@ -150,12 +161,14 @@ Assignment DecideAssignment(const ledger::Layout& layout, const SharedCpus& shar
     }
     split.shared -= split.exclusive;
   }
-  Resources resources{.cpus = split.exclusive | split.shared,
+  Resources resources{.cpus = split.exclusive | split.shared | borrowed,
                       .unlimited = split.shared.empty() || bound_millis > 0};
   if (WantsLocalMemory(held)) resources.mems = MemoryNodesOf(machine, split.exclusive);
   if (resources.mems.empty() && mode.narrowed_memory) resources.mems = AllMemoryNodes(machine);
-  return {
-      .split = std::move(split), .resources = std::move(resources), .bound_millis = bound_millis};
+  return {.split = std::move(split),
+          .borrowed = std::move(borrowed),
+          .resources = std::move(resources),
+          .bound_millis = bound_millis};
 }
 
 CpuSet AllMemoryNodes(const Machine& machine) {

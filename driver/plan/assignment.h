@@ -23,10 +23,10 @@ struct Policy {
 Policy PolicyOf(const Config& config, std::string_view kernel_release,
                 std::string own_pod_uid = "");
 
-// Neither is ever empty.
 struct SharedCpus {
-  CpuSet pool;       // For plain containers.
-  CpuSet for_mixed;  // The pool, or the floor.
+  CpuSet pool;       // For plain containers. Never empty.
+  CpuSet for_mixed;  // The pool, or the floor. Never empty.
+  CpuSet lent;       // Claimed CPUs on which BestEffort containers may run too.
 };
 
 // The two parts of a container's cpuset. They hold online CPUs only, and are never both empty.
@@ -39,6 +39,7 @@ struct Split {
 
 struct Assignment {
   Split split;
+  CpuSet borrowed;  // Others' CPUs that are in its cpuset too.
   Resources resources;
 
   // Unless 0: a mixed container's whole CPU limit, which its cpuset enforces in place of a quota.

@@ -106,6 +106,9 @@ struct Container {
   // A holder that an earlier release created. Its threads may be bound to any CPU of the pool.
   bool predates_shared_parts() const { return mode_noted && !limit_noted; }
 
+  // Whether the kubelet has put it where it weighs least, which is what protects a lender.
+  bool best_effort() const { return cgroups_path.find("besteffort") != std::string::npos; }
+
   bool has_cpuset_of_its_size() const {
     return !stored.cpus.empty() && shares_millis == int64_t{1000} * stored.cpus.size();
   }

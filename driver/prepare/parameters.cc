@@ -70,6 +70,10 @@ absl::StatusOr<model::ClaimOptions> ParametersFor(const Json& configs, std::stri
   if (parameters.cpuset && parameters.spread == allocator::Spread::kNuma) {
     return Invalid("`cpuset` names the CPUs, so `spread: numa` cannot choose them; remove one");
   }
+  if (parameters.lend && parameters.tuning.quiet) {
+    return Invalid(
+        "`quiet: true` keeps others off the CPUs, so `lend: true` cannot apply; remove one");
+  }
   return parameters;
 }
 

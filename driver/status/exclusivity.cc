@@ -73,7 +73,8 @@ Why WhyNotExclusive(const enforce::Observation& seen, size_t index,
   int count = 0;
   for (const size_t i : intruders) {
     const plan::ContainerPlan& intruder = seen.plan->containers[i];
-    const CpuSet shared = (seen.LikelyCpus(i) & own) - plan::CpusOf(intruder.held);
+    const CpuSet shared =
+        (seen.LikelyCpus(i) & own) - plan::CpusOf(intruder.held) - intruder.wanted.borrowed;
     if (shared.empty() || ++count > 1) continue;
     const enforce::Reading& reading = seen.readings[i];
     first = reading.cause.empty()

@@ -60,6 +60,9 @@ reschedule: {enabled: true}
 tuning:
   enabled: false        # Mounts /proc/irq, parts of /sys and /run. See docs/security.md.
   kernelThreads: false  # Also moves kernel threads. Adds hostPID and CAP_SYS_NICE.
+  # Places and caps the threads of mixed containers, and allows `workerThreads`. See docs/dpdk.md.
+  # It makes the daemon privileged, with hostPID, and does not need `enabled`.
+  threads: false
 
 # The last step before `helm uninstall`. See docs/uninstall.md.
 uninstall:
@@ -67,9 +70,13 @@ uninstall:
   releaseCPUs: false
 
 healthzPort: 8080  # Serves /healthz, /readyz and /metrics.
+metrics:
+  perPod: false  # true: that port also tells each claim's use, with its namespace, pod and name.
 # Both need the Prometheus Operator. Its selectors match `labels`.
 podMonitor: {enabled: false, interval: 30s, labels: {}}
-alerts: {enabled: false, labels: {}}
+# sourceURL is where your copy of this repository can be browsed, such as
+# https://git.example/dra-cpu/blob/main. Alerts link to docs/alerts.md there.
+alerts: {enabled: false, labels: {}, sourceURL: ""}
 # A ConfigMap for Grafana's sidecar. No labels means grafana_dashboard: "1".
 dashboard: {enabled: false, labels: {}}
 

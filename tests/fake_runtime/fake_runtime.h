@@ -20,6 +20,7 @@ struct FakePod {
   std::string uid = "pod-uid";  // Also names its sandbox.
   int64_t limit_millis = 0;     // Written to its cgroup when its first container starts.
   std::string runtime_handler;
+  bool best_effort = false;
 };
 
 struct FakeMount {

@@ -12,6 +12,11 @@ namespace {
 constexpr int64_t kQuotaPerMilli = 100;
 constexpr char kEffective[] = "cpuset.cpus.effective";
 
+std::string CgroupPathOf(const FakeContainer& spec) {
+  return (spec.pod.best_effort ? "kubepods/besteffort/" : "kubepods/") + spec.pod.uid + "/" +
+         spec.id;
+}
+
 }  // namespace
 
 nri::PodSandbox PodMessage(const FakePod& pod) {
@@ -110,7 +115,7 @@ nri::Container StoredContainer::ToMessage() const {
     added.set_source(mount.source);
     for (const std::string& option : mount.options) added.add_options(option);
   }
-  message.mutable_linux()->set_cgroups_path("/kubepods/" + spec_.pod.uid + "/" + spec_.id);
+  message.mutable_linux()->set_cgroups_path("/" + CgroupPathOf(spec_));
   *message.mutable_linux()->mutable_resources()->mutable_cpu() = stored_;
   return message;
 }
@@ -141,7 +146,7 @@ CpuSet StoredContainer::EffectiveCpus() const {
 }
 
 std::filesystem::path StoredContainer::CgroupFolder() const {
-  return options_.host_root / "sys/fs/cgroup/kubepods" / spec_.pod.uid / spec_.id;
+  return options_.host_root / "sys/fs/cgroup" / CgroupPathOf(spec_);
 }
 
 void StoredContainer::WriteCgroup() const {

@@ -51,7 +51,10 @@ void CheckContainers(const NodeFacts& facts, Breaches& breaches) {
       }
     }
     for (const auto& [uid, claim] : facts.ledger) {
-      const CpuSet cpus = claim->cpus();
+      CpuSet cpus;
+      for (const model::Grant& grant : claim->grants) {
+        if (!grant.options.lend || !container.best_effort) cpus |= grant.holding.cpus;
+      }
       if (container.claim_uids.contains(uid) || container.borrowed_uids.contains(uid) ||
           !container.cpus.Intersects(cpus))
         continue;

@@ -17,6 +17,7 @@ struct ContainerFacts {
   CpuSet cpus;                          // Where it really runs.
   std::set<std::string> claim_uids;     // The CPU claims it names, or its automatic one.
   std::set<std::string> borrowed_uids;  // For an init container: its pod's automatic claims.
+  bool best_effort = false;
 };
 
 // One moment on a node, gathered from outside the driver.
@@ -33,7 +34,8 @@ struct NodeFacts {
 
 // One line for each breach of these rules:
 //  1. No CPU has two owners.
-//  2. No container runs on the CPUs of a prepared claim, other than by naming it.
+//  2. No container runs on the CPUs of a prepared claim, other than by naming it, or as a
+//     BestEffort one where they are lent.
 //  3. No grant is forgotten (a running container's claim is in the ledger, and it runs on that
 //     claim's CPUs, or with `threads: one` on one of each core) or leaked (each claim in the ledger
 //     is live).

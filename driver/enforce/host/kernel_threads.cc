@@ -1,9 +1,6 @@
 #include "driver/enforce/host/kernel_threads.h"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -43,14 +40,6 @@ std::optional<Mask> ReadMovableThread(const std::filesystem::path& folder) {
 }
 
 }  // namespace
-
-absl::Status SetAffinity(int pid, const CpuSet& cpus) {
-  std::vector<cpu_set_t> mask(cpus.back() / CPU_SETSIZE + 1);
-  const size_t bytes = mask.size() * sizeof(cpu_set_t);
-  for (const int cpu : cpus) CPU_SET_S(cpu, bytes, mask.data());
-  if (sched_setaffinity(pid, bytes, mask.data()) == 0) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, absl::StrFormat("cannot set the affinity of thread %d", pid));
-}
 
 absl::StatusOr<std::vector<Mask>> KernelThreads::List(const Wanted& /*wanted*/,
                                                       model::Findings& /*findings*/) {

@@ -7,8 +7,6 @@
 
 namespace dra_cpu::host {
 
-absl::Status SetAffinity(int pid, const CpuSet& cpus);
-
 // Steers the kernel threads that are not bound to a CPU. They are in no slice.
 class KernelThreads : public MaskEnforcer {
  public:

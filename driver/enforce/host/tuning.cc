@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "driver/base/status.h"
+#include "driver/enforce/affinity.h"
 #include "driver/enforce/host/host_slices.h"
 #include "driver/enforce/host/interrupts.h"
 #include "driver/enforce/host/irqbalance.h"
@@ -33,8 +34,8 @@ Tuning::Tuning(const Host& host, TuningRights rights) : left_over_(HasJournalEnt
   enforcers_.push_back(std::make_unique<Interrupts>(host));
   enforcers_.push_back(std::make_unique<Workqueues>(host));
   enforcers_.push_back(std::make_unique<HostSlices>(host));
-  enforcers_.push_back(
-      std::make_unique<KernelThreads>(host, rights.kernel_threads ? SetAffinity : nullptr));
+  enforcers_.push_back(std::make_unique<KernelThreads>(
+      host, rights.kernel_threads ? enforce::SetAffinity : nullptr));
   enforcers_.push_back(std::make_unique<Power>(host));
 }
 
@@ -64,6 +65,12 @@ absl::Status AdmitTuning(const std::filesystem::path& host_root, const ledger::L
   for (size_t i = 0; i < allocation.requests.size(); ++i) {
     const model::Tuning& tuning = allocation.claim.grants[i].options.tuning;
     allocator::Request& request = allocation.requests[i];
+    if (!allocation.claim.grants[i].options.worker_threads.empty() &&
+        !layout.config.tuning.threads) {
+      return Invalid(
+          "it has `workerThreads`, and the driver may not move threads on this node; set the "
+          "chart's tuning.threads=true");
+    }
     if (tuning.empty()) continue;
     if (!layout.config.tuning.enabled) {
       return Invalid(

@@ -14,6 +14,12 @@
 {{- end }}
 {{- end }}
 
+{{- define "dra-cpu.tunesThreads" -}}
+{{- if eq (toString (.Values.tuning).threads) "true" }}
+{{- include "dra-cpu.pins" . | required "tuning.threads needs driverConfig.pinning=nri. Turn it off, or remove that key" }}
+{{- end }}
+{{- end }}
+
 {{/*
 Each pod carries its own configuration, so a bad one cannot reach a daemon that works. None gets an
 automatic claim, whatever its resources.
@@ -27,7 +33,7 @@ automatic claim, whatever its resources.
 serviceAccountName: {{ include "dra-cpu.fullname" . }}
 priorityClassName: {{ .Values.priorityClassName | quote }}
 hostNetwork: {{ .Values.hostNetwork }}
-{{- if include "dra-cpu.tunesKernelThreads" . }}
+{{- if or (include "dra-cpu.tunesKernelThreads" .) (include "dra-cpu.tunesThreads" .) }}
 hostPID: true
 {{- end }}
 enableServiceLinks: false
@@ -106,6 +112,12 @@ env:
 {{- if include "dra-cpu.tunesKernelThreads" . }}
 - {name: DRA_CPU_TUNE_KERNEL_THREADS, value: "true"}
 {{- end }}
+{{- if include "dra-cpu.tunesThreads" . }}
+- {name: DRA_CPU_TUNE_THREADS, value: "true"}
+{{- end }}
+{{- if eq (toString (.Values.metrics).perPod) "true" }}
+- {name: DRA_CPU_PER_POD_METRICS, value: "true"}
+{{- end }}
 - {name: DRA_CPU_CONFIG, value: /etc/dra-cpu/config.yaml}
 - {name: DRA_CPU_HOST_ROOT, value: /host}
 - {name: DRA_CPU_KUBELET_ROOT_DIR, value: {{ quote $root }}}
@@ -119,8 +131,12 @@ env:
 {{- end }}
 resources: {{ toJson .Values.resources }}
 securityContext:
+  {{- if include "dra-cpu.tunesThreads" . }}
+  privileged: true  # Only that gives it the host's cgroup namespace, without which no thread can be moved.
+  {{- else }}
   allowPrivilegeEscalation: false
   capabilities: {drop: [ALL]{{ if include "dra-cpu.tunesKernelThreads" . }}, add: [SYS_NICE]{{ end }}}
+  {{- end }}
   readOnlyRootFilesystem: true
   {{- if include "dra-cpu.tunes" . }}
   appArmorProfile: {type: Unconfined}  # containerd's profile denies D-Bus, through which the host's processes are moved.

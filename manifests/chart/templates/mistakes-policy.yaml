@@ -180,6 +180,10 @@ spec:
       variables.isClass || variables.choices.exists(choices, 'spread: none' in choices) ||
       !variables.choices.exists(i, choices, 'spread: numa' in choices && variables.cpusets[i] != '')
     message: "`cpuset` names the CPUs, so `spread: numa` cannot choose them; remove one"
+  - expression: >
+      variables.isClass || variables.choices.exists(choices, 'lend: false' in choices || 'quiet: false' in choices) ||
+      !variables.choices.exists(choices, 'lend: true' in choices && 'quiet: true' in choices)
+    message: "`quiet: true` keeps others off the CPUs, so `lend: true` cannot apply; remove one"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

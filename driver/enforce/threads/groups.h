@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "driver/enforce/cgroups.h"
+#include "driver/enforce/threads/placement.h"
+
+namespace dra_cpu::threads {
+
+// The cgroups that sort one container's threads, in either version. They have only the `cpu`
+// controller: with a cpuset of their own, a new worker could not pin itself. NotFound means that
+// the container has gone.
+class Groups {
+ public:
+  static absl::StatusOr<Groups> Of(const enforce::Cgroups& cgroups, std::string_view container);
+
+  bool Exist() const;
+  absl::Status Create() const;
+  absl::Status Remove() const;  // They must be empty.
+
+  // Without their CPUs and names, by id. A group that does not exist has none.
+  absl::StatusOr<std::vector<Thread>> List() const;
+
+  absl::Status Move(int thread, Group to) const;
+
+  // Holds the helpers to that many thousandths of a CPU; 0 for no cap.
+  absl::Status Cap(int64_t millis) const;
+
+ private:
+  Groups(std::filesystem::path own, bool v2) : own_(std::move(own)), v2_(v2) {}
+
+  std::filesystem::path FolderOf(Group group) const;
+  std::filesystem::path ListOf(Group group) const;
+
+  std::filesystem::path own_;
+  bool v2_;
+};
+
+}  // namespace dra_cpu::threads

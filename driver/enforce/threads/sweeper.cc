@@ -1,0 +1,188 @@
+#include "driver/enforce/threads/sweeper.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "driver/base/disk.h"
+#include "driver/base/status.h"
+#include "driver/enforce/affinity.h"
+
+namespace dra_cpu::threads {
+namespace {
+
+std::vector<std::string> PatternsOf(const plan::Held& held) {
+  std::vector<std::string> patterns;
+  for (const plan::HeldGrant& one : held) {
+    std::ranges::copy(one.grant->options.worker_threads, std::back_inserter(patterns));
+  }
+  return patterns;
+}
+
+bool HasThreadsToPlace(const plan::ContainerPlan& plan) {
+  const plan::Split& split = plan.wanted.split;
+  return !plan.container.sandboxed && !split.exclusive.empty() &&
+         (!split.shared.empty() || !PatternsOf(plan.held).empty());
+}
+
+// From Linux 6.2 a thread keeps the affinity that it was given, and runs on whatever its cpuset has
+// of that.
+CpuSet EveryCpuOf(const plan::ContainerPlan& plan) {
+  const Machine& machine = plan.snapshot->layout->machine;
+  return machine.online | machine.offline;
+}
+
+// A thread that has ended meanwhile is no failure.
+absl::Status Apply(const Change& change, const CpuSet& spread, const Groups& groups) {
+  const Thread& thread = *change.thread;
+  absl::Status status;
+  if (change.group != thread.group) status = groups.Move(thread.id, change.group);
+  // The move takes milliseconds, in which a new worker may have pinned itself.
+  if (status.ok() && (change.cpus || change.spread) &&
+      enforce::AffinityOf(thread.id) == thread.cpus) {
+    status = enforce::SetAffinity(thread.id, change.cpus.value_or(spread));
+  }
+  return status.ok() || enforce::AffinityOf(thread.id).empty() ? absl::OkStatus() : status;
+}
+
+model::Finding NotPlaced(const plan::ContainerPlan& plan, const absl::Status& error,
+                         std::string fix) {
+  return {model::Reason::kThreadsNotPlaced,
+          model::Severity::kWarning,
+          plan.container.pod,
+          ClaimUidsOf(plan.held),
+          absl::StrFormat("the threads of container %s are left as they are: %s",
+                          plan.container.name, error.message()),
+          std::move(fix)};
+}
+
+}  // namespace
+
+model::Outcome Sweeper::Reconcile(const plan::NodePlan& plan, enforce::Trigger trigger) {
+  const bool in_full = trigger == enforce::Trigger::kTimer;
+  if (in_full) left_over_.clear();
+  model::Outcome outcome;
+  std::map<std::string, Swept> before = std::exchange(swept_, {});
+  for (const plan::ContainerPlan& one : plan.containers) {
+    if (!one.running() || !one.container.has_held_claim()) continue;
+    const std::string& id = one.container.id;
+    if (!enabled_ || !HasThreadsToPlace(one)) {
+      const absl::Status undone = in_full || before.contains(id) ? Restore(one) : absl::OkStatus();
+      if (!undone.ok()) left_over_.push_back(NotPlaced(one, undone, "restart the container"));
+      continue;
+    }
+    Swept& swept = swept_[id] = std::move(before[id]);
+    if (in_full) {
+      swept.cap_millis.reset();
+      swept.names.clear();
+    }
+    // Those that are nearly due go along, so that all containers share one wake-up.
+    if (swept.split != one.wanted.split || clock_.Now() >= swept.at + kPeriod * 3 / 4) {
+      swept.at = clock_.Now();
+      swept.split = one.wanted.split;
+      swept.outcome = Sweep(one, swept);
+    }
+    if (swept.outcome.ok() || one.ending() ||
+        !Groups::Of(cgroups_, one.container.cgroups_path).ok()) {
+      continue;
+    }
+    outcome.findings.push_back(NotPlaced(
+        one, swept.outcome,
+        absl::IsResourceExhausted(swept.outcome)
+            ? "run fewer, or start it with dra-cpu-exec --cpus shared"
+            : "the daemon must be privileged, with hostPID, and the container must not manage "
+              "cgroups itself"));
+  }
+  std::ranges::copy(left_over_, std::back_inserter(outcome.findings));
+  return outcome;
+}
+
+Time Sweeper::next_due() const {
+  Time due = kNever;
+  for (const auto& [id, swept] : swept_) due = std::min(due, swept.at + kPeriod);
+  return due;
+}
+
+absl::Status Sweeper::Sweep(const plan::ContainerPlan& plan, Swept& swept) const {
+  if (!swept.groups || !swept.outcome.ok()) {
+    ASSIGN_OR_RETURN(swept.groups, Groups::Of(cgroups_, plan.container.cgroups_path));
+    swept.cap_millis.reset();
+  }
+  const Groups& groups = *swept.groups;
+  ASSIGN_OR_RETURN(std::vector<Thread> threads, groups.List());
+  if (threads.size() > kMostThreads) {
+    return absl::ResourceExhaustedError(
+        absl::StrFormat("it has more than the limit of %d", kMostThreads));
+  }
+  if (!swept.cap_millis) RETURN_IF_ERROR(groups.Create());
+
+  for (Thread& thread : threads) thread.cpus = enforce::AffinityOf(thread.id);
+  std::erase_if(threads, [](const Thread& ended) { return ended.cpus.empty(); });
+  // Until the cpuset is as planned, workers cannot be told from helpers.
+  const auto is_outside = [&](const Thread& one) { return !plan.cpus().Contains(one.cpus); };
+  if (std::ranges::any_of(threads, is_outside)) return absl::OkStatus();
+  const std::vector<std::string> patterns = PatternsOf(plan.held);
+  if (!patterns.empty()) MatchNames(patterns, threads, swept.names);
+  const Placement placement = Place(threads, swept.split, !patterns.empty());
+
+  const CpuSet spread =
+      EveryCpuOf(plan) - (plan.cpus() == placement.busy ? CpuSet() : placement.busy);
+  absl::Status status;
+  for (const Change& change : placement.changes) status.Update(Apply(change, spread, groups));
+
+  // Last, so that a new worker is out from under the cap before it falls.
+  const int64_t bound = plan.wanted.bound_millis;
+  const int64_t cap = bound > 0 ? bound - plan::MillisOf(placement.busy) : 0;
+  if (std::exchange(swept.cap_millis, cap) != cap) status.Update(groups.Cap(cap));
+  return status;
+}
+
+void Sweeper::MatchNames(const std::vector<std::string>& patterns, std::vector<Thread>& threads,
+                         std::map<int, Name>& names) {
+  constexpr int kReadings = 2;  // The full check reads them all again.
+  std::map<int, Name> before = std::exchange(names, {});
+  for (Thread& thread : threads) {
+    Name& name = names[thread.id] = before[thread.id];
+    if (name.readings++ < kReadings) {
+      std::string text = ReadFile(absl::StrFormat("/proc/%d/comm", thread.id), 4096).value_or("");
+      if (!text.empty()) text.pop_back();
+      name.matches = std::ranges::any_of(patterns, [&](const std::string& pattern) {
+        return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+      });
+    }
+    thread.named = name.matches;
+  }
+}
+
+absl::Status Sweeper::Undo(const plan::NodePlan& idle) const {
+  absl::Status status;
+  for (const plan::ContainerPlan& plan : idle.containers) {
+    if (!plan.container.has_held_claim()) continue;
+    status.Update(Within("the threads of " + plan.container.ToString(), Restore(plan)));
+  }
+  return status;
+}
+
+// The cap goes first, which needs no privilege. A thread can start another while it is being moved,
+// so emptying the groups can take a few rounds.
+absl::Status Sweeper::Restore(const plan::ContainerPlan& plan) const {
+  constexpr int kRounds = 5;
+  const absl::StatusOr<Groups> groups = Groups::Of(cgroups_, plan.container.cgroups_path);
+  if (!groups.ok() || !groups->Exist()) return absl::OkStatus();
+  groups->Cap(0).IgnoreError();  // It may not exist yet, and it goes with its cgroup.
+  absl::Status status;
+  for (int round = 0; round < kRounds; ++round) {
+    ASSIGN_OR_RETURN(std::vector<Thread> threads, groups->List());
+    for (Thread& thread : threads) {
+      thread.cpus = enforce::AffinityOf(thread.id);
+      const bool is_ours = thread.group == Group::kPinned || thread.group == Group::kNarrowed;
+      RETURN_IF_ERROR(Apply({.thread = &thread, .spread = is_ours}, EveryCpuOf(plan), *groups));
+    }
+    status = groups->Remove();
+    if (status.ok()) break;
+  }
+  return status;
+}
+
+}  // namespace dra_cpu::threads

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/enforce/enforcer.h"
+#include "driver/enforce/threads/groups.h"
+
+namespace dra_cpu::threads {
+
+// Keeps helper threads off the CPUs of workers and under their cap, and pins `workerThreads`. No
+// event tells of a thread that starts or pins itself, so it sweeps them all, again and again.
+class Sweeper : public enforce::Enforcer {
+ public:
+  static constexpr std::chrono::milliseconds kPeriod{800};
+  static constexpr size_t kMostThreads = 2000;  // A container with more is left as it is.
+
+  // Unless `enabled`, it only takes back what an earlier daemon has left, as far as it may.
+  Sweeper(const enforce::Cgroups& cgroups, const Clock& clock, bool enabled)
+      : cgroups_(cgroups), clock_(clock), enabled_(enabled) {}
+
+  std::string_view task() const override { return "placing threads"; }
+  model::Outcome Reconcile(const plan::NodePlan& plan, enforce::Trigger trigger) override;
+  Time next_due() const override;
+
+  // Gives back the affinities that it changed, and removes its cgroups.
+  absl::Status Undo(const plan::NodePlan& idle) const;
+
+ private:
+  // What a thread's name said. A thread often names itself just after its start.
+  struct Name {
+    bool matches = false;
+    int readings = 0;
+  };
+
+  struct Swept {
+    Time at;
+    plan::Split split;
+    absl::Status outcome;
+    std::optional<Groups> groups;  // Once they exist.
+    std::optional<int64_t> cap_millis;
+    std::map<int, Name> names;  // By thread id. Only with `workerThreads`.
+  };
+
+  absl::Status Sweep(const plan::ContainerPlan& plan, Swept& swept) const;
+  absl::Status Restore(const plan::ContainerPlan& plan) const;
+  static void MatchNames(const std::vector<std::string>& patterns, std::vector<Thread>& threads,
+                         std::map<int, Name>& names);
+
+  const enforce::Cgroups& cgroups_;
+  const Clock& clock_;
+  const bool enabled_;
+  std::map<std::string, Swept> swept_;  // By container id.
+  model::Findings left_over_;
+};
+
+}  // namespace dra_cpu::threads
