@@ -1,5 +1,5 @@
 # Each folder uses only those listed before it.
-foreach(folder base model config api ledger plan runtime enforce status publish prepare migrate
+foreach(folder base model config api ledger plan runtime enforce usage status publish prepare migrate
     cluster daemon cli exec)
   add_subdirectory(${folder})
 endforeach()

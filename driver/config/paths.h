@@ -14,6 +14,7 @@ struct Paths {
   std::filesystem::path cdi_dir = "/var/run/cdi";
   std::filesystem::path nri_socket = "/var/run/nri/nri.sock";
   std::filesystem::path cri_socket = "/run/containerd/containerd.sock";
+  std::filesystem::path proc_stat = "/proc/stat";  // The daemon's own is the host's.
 
   std::filesystem::path plugin_dir() const { return kubelet_root / "plugins" / kDriverName; }
   std::filesystem::path ledger() const { return plugin_dir() / "ledger.json"; }

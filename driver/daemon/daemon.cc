@@ -165,7 +165,8 @@ void Daemon::StartLoop() {
       settings_.config.tuning.enabled ? host_worker_.emplace("host", given_.clock) : files_worker_;
   enforce::Loop::Setup setup{.inputs = &*inputs_,
                              .background = {{Part::kClaimFiles, &claim_files_, &ledger_worker_},
-                                            {Part::kTuning, &tuning_, &host}},
+                                            {Part::kTuning, &tuning_, &host},
+                                            {Part::kUsage, &given_.meter, &files_worker_}},
                              .on_pass = std::bind_front(&Daemon::OnPass, this)};
   if (settings_.config.pinning == Pinning::kNri) {
     PinningParts& parts = pinning_.emplace(settings_, given_, *inputs_, loop_, files_worker_,
@@ -217,6 +218,7 @@ void Daemon::OnPass(const enforce::Observation& seen) {
       std::make_shared<const status::NodeStatus>(status::Assess(seen, given_.board.Get()));
   given_.feed.Set(status);
   events_.Show(*status);
+  for (const model::Finding& news : seen.news) events_.Record(news);
   statuses_.Show(status);
   if (!auto_claims_) return;
   auto_claims_->Follow(seen.plan);

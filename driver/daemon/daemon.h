@@ -28,6 +28,7 @@ struct Settings {
   Config config;
   std::filesystem::path launcher;  // The dra-cpu-exec to hand to containers.
   bool reschedule = false;         // Whether to delete a pod for which there is no room.
+  bool per_pod_metrics = false;
 };
 
 // What exists before the daemon does, or what a test replaces. All must outlive the daemon.
@@ -37,6 +38,7 @@ struct Dependencies {
   runtime::StallGuard& stall_guard;
   model::Board& board;
   status::Feed& feed;
+  usage::Meter& meter;
   publish::Metrics& metrics;
   Disk& disk;
   const Clock& clock;

@@ -125,8 +125,9 @@ absl::Status Serve(const Settings& settings, const Dependencies& given, bool kno
   Daemon daemon(settings, given);
   const absl::Cleanup end_calls = [&] { given.client.Shutdown(); };  // Before it waits for them.
   RETURN_IF_ERROR(daemon.Start(machine, adoption));
-  ASSIGN_OR_RETURN(const auto reports,
-                   publish::ServeReport(paths.report_socket(), [&] { return daemon.Describe(); }));
+  ASSIGN_OR_RETURN(const auto reports, publish::ServeReport(
+                                           paths.report_socket(), [&] { return daemon.Describe(); },
+                                           [&] { return given.meter.ReadInDetail(); }));
   probes.SetServing();
   ledger::ListenForHotplug(ledger::OpenUevents(), [&] { daemon.ledger_sync().Wake(); }, stop);
   spdlog::info("stopping; containers keep their CPUs");
@@ -162,7 +163,8 @@ absl::Status ReleaseAndIdle(const RunOptions& options, const std::stop_token& st
 // Ends at a stop of `run`, which it requests itself if the kubelet goes back to its static policy.
 absl::Status RunOnce(const RunOptions& options, bool known_static, std::stop_source run) {
   const std::stop_token stop = run.get_token();
-  publish::Metrics metrics;
+  usage::Meter meter(options.settings.paths, kSystemClock);
+  publish::Metrics metrics(&meter, options.settings.per_pod_metrics);
   ASSIGN_OR_RETURN(
       const api::Connection connection,
       api::Connect({.kubeconfig = options.kubeconfig,
@@ -180,7 +182,7 @@ absl::Status RunOnce(const RunOptions& options, bool known_static, std::stop_sou
   Disk disk;
   const absl::Status status =
       Serve(options.settings,
-            {*connection.client, pods, stall_guard, board, feed, metrics, disk, kSystemClock,
+            {*connection.client, pods, stall_guard, board, feed, meter, metrics, disk, kSystemClock,
              watchdog, [&] { return runtime::FetchKubeletConfig(options.settings.node_name); },
              [&] { run.request_stop(); }},
             known_static, probes, stop);

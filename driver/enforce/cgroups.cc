@@ -30,6 +30,8 @@ struct Cgroups::Names {
 
 namespace {
 
+constexpr size_t kMaxFileBytes = 1 << 20;
+
 // systemd nests slices by their dashes: "a-b.slice" is the folder "a.slice/a-b.slice".
 std::string SliceFolder(const std::string& slice) {
   if (slice.empty()) return "system.slice";
@@ -148,6 +150,12 @@ absl::Status Cgroups::WriteQuota(std::string_view container, int64_t quota) cons
   return SetQuota(folder, quota);
 }
 
+absl::StatusOr<std::string> Cgroups::ReadText(std::string_view tree, std::string_view container,
+                                              std::string_view file) const {
+  ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
+  return ReadFile(root_ / tree / folder / file, kMaxFileBytes);
+}
+
 absl::StatusOr<fs::path> Cgroups::FindQuotaFile(std::string_view container) const {
   ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
   ASSIGN_OR_RETURN(const File file, Read(folder, Names::Quota()));
@@ -167,12 +175,11 @@ absl::Status Cgroups::SetQuota(const fs::path& folder, int64_t quota) const {
 }
 
 absl::StatusOr<Cgroups::File> Cgroups::Read(const fs::path& folder, const Names& names) const {
-  constexpr size_t kMaxBytes = 1 << 20;
   const fs::path v1_folder = root_ / names.v1_controller / folder;
   for (const fs::path& path :
        {root_ / folder / names.v2, v1_folder / (names.v1_controller + "." + names.v1),
         v1_folder / names.v1}) {
-    const absl::StatusOr<std::string> text = ReadFile(path, kMaxBytes);
+    const absl::StatusOr<std::string> text = ReadFile(path, kMaxFileBytes);
     if (text.ok()) return File{path, text->substr(0, text->find('\n'))};
     if (!absl::IsNotFound(text.status())) return text.status();
   }

@@ -44,6 +44,7 @@ Cpusets::Cpusets(const Cgroups& cgroups, cri::Client& client, plan::Inputs& inpu
       client_(client),
       inputs_(inputs),
       clock_(clock),
+      intrusions_(clock),
       updates_(client, inputs, clock, std::move(wake)) {}
 
 Observation Cpusets::Reconcile(const std::shared_ptr<const plan::NodePlan>& plan, Trigger trigger) {
@@ -80,6 +81,8 @@ Observation Cpusets::Reconcile(const std::shared_ptr<const plan::NodePlan>& plan
     inherited_affinity_ |= InheritedAffinity();
   seen.inherited_affinity = inherited_affinity_;
   seen.drifts = drifts_;
+  seen.news = intrusions_.Take(*plan);
+  seen.intrusions = intrusion_count_ += seen.news.size();
   seen.hung_update = updates_.Hang();
   return seen;
 }
@@ -126,10 +129,13 @@ Cpusets::Visit Cpusets::Apply(const ContainerPlan& plan, History& history, Trigg
       spdlog::warn("container {} was moved to CPUs {} by something else; putting it back on {}",
                    container.ToString(), visit.cpus->ToString(), wanted.ToString());
     }
+    if (history.drifts == 1) intrusions_.Note(plan, *visit.cpus, history.visit->at);
     history.drifted_to = *visit.cpus;
     ++drifts_;
     // If the change came through systemd, systemd repeats it until the runtime gives it our value.
     inputs_.RequireUpdate(container.id);
+  } else if (!history.visit && plan.running()) {
+    intrusions_.Note(plan, *visit.cpus, std::nullopt);
   }
   visit.write = cgroups_.WriteCpusOf(container, wanted);
   if (visit.write.ok()) visit.cpus = cgroups_.ReadCpusOf(container);

@@ -8,6 +8,7 @@
 
 #include "driver/enforce/cgroups.h"
 #include "driver/enforce/enforcer.h"
+#include "driver/enforce/intrusions.h"
 #include "driver/enforce/observation.h"
 #include "driver/enforce/runtime_updates.h"
 
@@ -67,6 +68,8 @@ class Cpusets {
 
   std::map<std::string, History> histories_;  // By container id.
   uint64_t drifts_ = 0;
+  Intrusions intrusions_;
+  uint64_t intrusion_count_ = 0;
   CpuSet inherited_affinity_;
   RuntimeUpdates updates_;
 };

@@ -33,6 +33,8 @@ struct Observation {
   uint64_t drifts = 0;        // How often a cpuset that was right has been found changed.
   std::string hung_update;    // Unless empty: a CRI update that the runtime does not answer.
   model::Findings pod_limits;
+  model::Findings news;     // Holders that have shared their CPUs. Each is in one pass only.
+  uint64_t intrusions = 0;  // How many of those there have been.
 
   // Where a container runs: by its cgroup or, failing that, by the runtime's stored spec.
   const CpuSet& LikelyCpus(size_t container) const {

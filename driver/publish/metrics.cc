@@ -7,6 +7,7 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
+#include <set>
 
 #include "driver/model/device_name.h"
 
@@ -76,6 +77,37 @@ void AddNodeGauges(const status::NodeStatus& status, Registry& registry) {
   Counters(registry, "cpuset_drifts_total", "Cpusets that something else had changed.")
       .Add({})
       .Increment(static_cast<double>(status.drifts));
+  Counters(registry, "intrusions_total",
+           "Containers that were found on a holder's CPUs, and moved.")
+      .Add({})
+      .Increment(static_cast<double>(status.intrusions));
+  std::set<std::string> disturbed;
+  for (const model::Finding& finding : status.findings) {
+    if (finding.reason == model::Reason::kDisturbed) disturbed.insert(finding.claims.front());
+  }
+  SetGauge(registry, "disturbed_claims", "Busy claims that lose over 5% of their CPUs to others.",
+           disturbed.size());
+}
+
+void AddUse(const usage::Reading& reading, bool per_pod, Registry& registry) {
+  auto& family = Counters(registry, "claimed_seconds_total", "Time of claimed CPUs, by its use.");
+  const auto add = [&](prometheus::Labels labels, const usage::ClaimUsage& usage) {
+    for (const auto& [use, seconds] :
+         {std::pair("used", usage.used), std::pair("foreign", usage.foreign),
+          std::pair("idle", usage.idle)}) {
+      labels["use"] = use;
+      if (seconds) family.Add(labels).Increment(*seconds);
+    }
+  };
+  add({},
+      {.used = reading.total.used, .foreign = reading.total.foreign, .idle = reading.total.idle});
+  if (!per_pod) return;
+  for (const auto& [claim, usage] : reading.claims) {
+    add({{"namespace", claim->ref.name_space},
+         {"pod", claim->pods.empty() ? "" : claim->pods.front().name},
+         {"claim", claim->ref.name}},
+        usage);
+  }
 }
 
 void AddLedgerGauges(const ledger::Snapshot& snapshot, Registry& registry) {
@@ -125,7 +157,8 @@ struct Metrics::Series {
       Histograms(registry, "nri_request_duration_seconds", "Time to answer the container runtime.");
 };
 
-Metrics::Metrics() : series_(std::make_unique<Series>()) {
+Metrics::Metrics(usage::Meter* meter, bool per_pod)
+    : series_(std::make_unique<Series>()), meter_(meter), per_pod_(per_pod) {
   // A series that starts at its first event would hide that event from rate().
   for (const char* result : {"success", "error"}) {
     series_->prepares.Add({{"result", result}});
@@ -170,6 +203,7 @@ std::string Metrics::Scrape(const status::NodeStatus& status) const {
   Registry gauges;
   AddNodeGauges(status, gauges);
   if (status.snapshot) AddLedgerGauges(*status.snapshot, gauges);
+  if (status.snapshot && meter_ != nullptr) AddUse(meter_->Read(), per_pod_, gauges);
   const prometheus::TextSerializer serializer;
   return serializer.Serialize(gauges.Collect()) + serializer.Serialize(series_->registry.Collect());
 }

@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "driver/ledger/writer.h"
 #include "driver/status/node_status.h"
+#include "driver/usage/meter.h"
 
 namespace dra_cpu::publish {
 
@@ -16,7 +17,8 @@ class Metrics {
  public:
   using Seconds = std::chrono::duration<double>;
 
-  Metrics();
+  // `meter` must outlive it. With `per_pod`, a scrape names each claim and its pod.
+  explicit Metrics(usage::Meter* meter = nullptr, bool per_pod = false);
   ~Metrics();
 
   void Prepared(const absl::Status& outcome, Seconds took);
@@ -31,6 +33,8 @@ class Metrics {
  private:
   struct Series;
   std::unique_ptr<Series> series_;
+  usage::Meter* const meter_;
+  const bool per_pod_;
 };
 
 }  // namespace dra_cpu::publish

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "driver/publish/http_server.h"
 #include "driver/status/node_status.h"
+#include "driver/usage/usage.h"
 
 namespace dra_cpu::publish {
 
@@ -22,11 +23,13 @@ struct Report {
   status::NodeStatus status;  // Without its snapshot.
 };
 
-// Answers FetchReport() until the result is destroyed.
-absl::StatusOr<std::unique_ptr<HttpServer>> ServeReport(const std::filesystem::path& socket,
-                                                        std::function<Report()> describe);
+// Answers the two calls below until the result is destroyed.
+absl::StatusOr<std::unique_ptr<HttpServer>> ServeReport(
+    const std::filesystem::path& socket, std::function<Report()> describe,
+    std::function<usage::Usages()> measure = [] { return usage::Usages(); });
 
-// Returns Unavailable if no daemon answers within a few seconds.
+// Each returns Unavailable if no daemon answers within a few seconds.
 absl::StatusOr<Report> FetchReport(const std::filesystem::path& socket);
+absl::StatusOr<usage::Usages> FetchUsage(const std::filesystem::path& socket);
 
 }  // namespace dra_cpu::publish

@@ -117,6 +117,7 @@ NodeStatus Assess(const enforce::Observation& seen, const model::Outcomes& outco
                     .pool_request_millis = plan.pool_request_millis,
                     .vacating = seen.incoming,
                     .drifts = seen.drifts,
+                    .intrusions = seen.intrusions,
                     .conditions = {.hung_update = seen.hung_update}};
   model::Findings& findings = status.findings;
   if (snapshot.layout->config.pinning == Pinning::kOff) {

@@ -56,6 +56,7 @@ struct NodeStatus {
   CpuSet vacating;      // CPUs that some container is about to be moved off.
   uint64_t drifts = 0;  // How often a cpuset that was right has been found changed.
 
+  uint64_t intrusions = 0;  // How often a holder has had another container on its CPUs.
   std::vector<ContainerStatus> containers;
   Conditions conditions;
   model::Findings findings;

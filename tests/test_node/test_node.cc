@@ -24,7 +24,8 @@ daemon::Settings SettingsIn(const TempDir& dir, Config config) {
                     .kubelet_root = dir / "kubelet",
                     .cdi_dir = dir / "cdi",
                     .nri_socket = dir / "nri.sock",
-                    .cri_socket = dir / "cri.sock"},
+                    .cri_socket = dir / "cri.sock",
+                    .proc_stat = dir / "stat"},
           .config = std::move(config),
           .launcher = WriteText(dir / "dra-cpu-exec", "a program")};
 }
@@ -76,8 +77,8 @@ absl::Status TestNode::StartUnregistered() {
     return kubelet_settings_;
   };
   daemon_.emplace(settings,
-                  daemon::Dependencies{api, *pods_, *stall_guard_, *board_, *feed, metrics, disk,
-                                       clock, watchdog, kubelet_settings, [] {}});
+                  daemon::Dependencies{api, *pods_, *stall_guard_, *board_, *feed, meter, metrics,
+                                       disk, clock, watchdog, kubelet_settings, [] {}});
   return daemon_->Start(now, adoption);
 }
 

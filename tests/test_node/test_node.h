@@ -103,7 +103,8 @@ class TestNode {
   FakeApi api;
   FaultyDisk disk;
   FakeRuntime runtime;
-  publish::Metrics metrics;
+  usage::Meter meter{settings.paths, clock};
+  publish::Metrics metrics{&meter};
   std::optional<status::Feed> feed;  // From Start() on.
 
   // What the kubelet says from its next registration on.

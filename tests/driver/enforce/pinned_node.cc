@@ -115,6 +115,7 @@ void PinnedNode::Publish() {
 PinnedNode::Driver::Driver(PinnedNode& node)
     : watchdog(kSystemClock),
       feed(watchdog),
+      meter(node.paths, node.clock),
       files("files", node.clock),
       loop(board, node.clock, watchdog),
       inputs(std::make_shared<const ledger::Snapshot>(node.snapshot_),
@@ -123,7 +124,8 @@ PinnedNode::Driver::Driver(PinnedNode& node)
       pods(node.api, board, node.clock, "node"),
       stall_guard(node.api, pods, board, node.clock, "node"),
       pinning({.paths = node.paths},
-              {node.api, pods, stall_guard, board, feed, metrics, node.disk, node.clock, watchdog},
+              {node.api, pods, stall_guard, board, feed, meter, metrics, node.disk, node.clock,
+               watchdog},
               inputs, loop, files) {
   inputs.SetPods(node.pods());
   loop.Start({&inputs,

@@ -117,6 +117,7 @@ class PinnedNode {
     Watchdog watchdog;
     model::Board board;
     status::Feed feed;
+    usage::Meter meter;
     publish::Metrics metrics;
     Worker files;
     enforce::Loop loop;

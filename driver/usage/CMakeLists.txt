@@ -1,0 +1,1 @@
+dra_cpu_library(dra_cpu_usage dra_cpu_enforce)
