@@ -21,6 +21,10 @@ constexpr std::chrono::seconds kPodWait(3);
 constexpr std::chrono::seconds kReadyWait(20);
 
 std::string AdviceFor(const absl::Status& error) {
+  if (absl::IsUnauthenticated(error)) {
+    return "waiting will not help: give the daemon's service account that permission, as the "
+           "chart's ClusterRole and its binding do";
+  }
   if (absl::IsResourceExhausted(error)) {
     return "waiting can help: the pod starts once a holder ends, or recreate it to have it "
            "scheduled afresh";
@@ -30,9 +34,12 @@ std::string AdviceFor(const absl::Status& error) {
              : "waiting will not help: correct this and recreate the pod";
 }
 
-// Whatever its HTTP status, a failure of the server says nothing about the claim.
+// Whatever its HTTP status, a failure of the server says nothing about the claim. A missing
+// permission gets a code that no error of the disk has.
 absl::Status ServerFault(std::string_view action, const absl::Status& error) {
-  return absl::UnavailableError(absl::StrFormat("cannot %s: %s", action, error.message()));
+  const std::string message = absl::StrFormat("cannot %s: %s", action, error.message());
+  return absl::IsPermissionDenied(error) ? absl::UnauthenticatedError(message)
+                                         : absl::UnavailableError(message);
 }
 
 // Whether it has a shared part, or chooses among NUMA nodes and will not make way later.

@@ -37,7 +37,9 @@ const char* ResultLabel(const absl::Status& outcome) { return outcome.ok() ? "su
 
 const char* RefusalLabel(const absl::Status& error) {
   if (absl::IsResourceExhausted(error)) return "no_room";
-  return absl::IsUnavailable(error) || absl::IsCancelled(error) ? "unavailable" : "invalid";
+  return absl::IsUnavailable(error) || absl::IsCancelled(error) || absl::IsUnauthenticated(error)
+             ? "unavailable"
+             : "invalid";
 }
 
 void SetGauge(Registry& registry, const char* name, const char* help, size_t value) {
