@@ -60,7 +60,8 @@ TEST_CASE("An intruder that no repair stops shows in every view, with the true c
   Await("doctor to pass", [&] { return driver.Command({"doctor"}).ok(); });
 }
 
-TEST_CASE("The daemon answers in time on a pool of one CPU that busy pods request all of") {
+TEST_CASE("The daemon answers in time on a pool of one CPU that busy pods request all of",
+          "[alone]") {
   Cluster cluster;
   const int all = cluster.driver().Capacities().at("cpudevmachine");
   cluster.Start(PodWith("pinned", {.device_class = kMachineClass, .cpus = all}));

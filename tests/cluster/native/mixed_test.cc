@@ -178,7 +178,7 @@ TEST_CASE("A pod is under its limit again for as long as a debug container runs 
   CHECK(Settled(std::string("max"), pod_quota) == "max");
 }
 
-TEST_CASE("A claim's `shared` overrides the request, and a mixed container keeps its quota") {
+TEST_CASE("A claim's `shared` overrides the request, and a limit that leaves no remainder stays") {
   Cluster cluster;
   cluster.Start(PodRequesting("always", "500m", "1", R"({"shared": "always"})"));
   const CpuSet held = model::HeldCpus(cluster.Ledger());
@@ -190,9 +190,9 @@ TEST_CASE("A claim's `shared` overrides the request, and a mixed container keeps
   CHECK_THAT(cluster.AwaitEvent("always", "CPURequestBelowClaim"),
              Catch::StartsWith("Warning") && Contains("requests 500m"));
 
-  ResizeInRuntime(cluster, "always", 1000, 1500);
+  ResizeInRuntime(cluster, "always", 800, 1000);
   CHECK(cluster.CpusOf("always") == mixed);
-  CHECK(Settled(std::string("150000"), [&] { return cluster.QuotaOf("always"); }) == "150000");
+  CHECK(cluster.QuotaOf("always") == "100000");
 
   cluster.Delete({"always"});
   cluster.Start(PodRequesting("never", "1500m", "", R"({"shared": "never"})"));

@@ -1,6 +1,7 @@
 #include "absl/strings/escaping.h"
 #include "tests/driver/api/loopback_api.h"
 #include "tests/support/checks.h"
+#include "tests/support/skip.h"
 
 namespace dra_cpu::testing {
 namespace {
@@ -61,14 +62,12 @@ TEST_CASE("The certificate must be valid for the server's name") {
     CHECK_THAT(ErrorOf(CallWith(server.Kubeconfig())), Contains("expired"));
     Must(CallWith(server.Kubeconfig("", "insecure-skip-tls-verify: 'true'")));
   }
-  SECTION("IPv6") {
-    const LoopbackApi server({.address = "::1"});
-    if (server.port() < 0) {
-      WARN("skipped: this machine has no IPv6 loopback");
-    } else {
-      Must(CallWith(server.Kubeconfig()));
-    }
-  }
+}
+
+TEST_CASE("The server's name can be an IPv6 address") {
+  const LoopbackApi server({.address = "::1"});
+  if (server.port() < 0) SKIP("this machine has no IPv6 loopback");
+  Must(CallWith(server.Kubeconfig()));
 }
 
 TEST_CASE("Plain HTTP works, and never carries credentials") {

@@ -51,6 +51,30 @@ TEST_CASE("What cannot be repaired shows on the pod, in the claim and in the met
   CHECK_THAT(node.Scrape(), Catch::Contains("\ndra_cpu_exclusivity_violations 0\n"));
 }
 
+TEST_CASE("A holder is told of each container that a repair has moved off its CPUs") {
+  TestNode node;
+  node.StartContainer({.id = "early"});
+  node.Launch("a", {{"cpudevnuma001", 4}});
+  Must(node.Start());
+  CHECK(node.Status().intrusions == 0);
+
+  if (GENERATE(false, true)) {
+    node.Stop();
+    node.StartContainer({.id = "late"});
+    Must(node.Start());
+    REQUIRE(node.clock.AdvanceUntil([&] { return node.Status().intrusions > 0; }));
+    node.ExpectEvent(
+        "a", "CPUsWereShared: container a shared CPUs 4-7 with container default/pod/late from");
+  } else {
+    REQUIRE(Eventually([&] { return node.runtime.Inspect("early").stored_cpus == "0-3,8-15"; }));
+    node.runtime.SetCgroupCpus("early", Cpus("0-5"));
+    node.Status();
+    node.ExpectEvent(
+        "a", "CPUsWereShared: container a shared CPUs 4-5 with container default/pod/early from");
+  }
+  CHECK_THAT(node.Scrape(), Catch::Contains("\ndra_cpu_intrusions_total 1\n"));
+}
+
 TEST_CASE("The metrics do not say that all is well while containers cannot be seen") {
   TestNode node;
   node.Launch("a", {{}});

@@ -107,14 +107,28 @@ SCENARIO("A pod whose holder cannot be kept on its CPUs is under its limit") {
 
 SCENARIO("A pod's limit stays if a neighbour is on shared CPUs, and its holder is told") {
   const model::PodContainer neighbour =
-      GENERATE(model::PodContainer{.limit_millis = 200}, LimitedNode::Naming("gpu"),
-               LimitedNode::Naming("db", 2500));
+      GENERATE(model::PodContainer{.limit_millis = 200}, LimitedNode::Naming("gpu"));
   const bool holder_is_init = GENERATE(false, true);
   LimitedNode::Specs specs = {{"holder", LimitedNode::Naming("db")}, {"neighbour", neighbour}};
   specs["holder"].runs_first = holder_is_init;
   LimitedNode node(specs, 200 + neighbour.limit_millis);
   node.Start("holder");
   CHECK(Eventually([&] { return node.ThrottleWarnings() == 1; }));
+  CHECK(node.PodCgroup("pod-uid", "cpu.max") == std::to_string(node.pod.limit_millis * 100));
+}
+
+SCENARIO("A pod's limit is lifted beside a mixed container, or rises by its rounding") {
+  const bool has_sidecar = GENERATE(false, true);
+  LimitedNode::Specs specs = {{"app", LimitedNode::Naming("db", 2500)}};
+  if (has_sidecar) specs["sidecar"] = {.limit_millis = 200};
+  LimitedNode node(specs, has_sidecar ? 2700 : 2500);
+  for (const auto& [name, spec] : specs) node.Start(name);
+  CHECK(node.PodQuotaBecomes(has_sidecar ? "320000" : "max"));
+  CHECK(node.ThrottleWarnings() == 0);
+
+  node.StopDriver();
+  Must(Must(enforce::ReleaseNode(node.paths, MakeMachine(node.setup.shape))).error);
+  CHECK(node.runtime.Inspect("app").limit_millis == 2500);
   CHECK(node.PodCgroup("pod-uid", "cpu.max") == std::to_string(node.pod.limit_millis * 100));
 }
 

@@ -107,27 +107,68 @@ SCENARIO("Kind, cpuset and quota survive a resize and a restart of the driver") 
   node.Run({.id = "plain", .limit_millis = 500});
   CHECK(node.runtime.Inspect("exclusive").limit_millis == 0);
   CHECK_FALSE(node.runtime.Inspect("exclusive").env.contains("DRA_SHARED_CPUSET"));
-  CHECK(node.runtime.Inspect("mixed").limit_millis == 3000);
+  CHECK(node.runtime.Inspect("mixed").limit_millis == 0);
+  CHECK(node.runtime.CpusOf("mixed") == Cpus("0,6-7"));
   CHECK(node.runtime.Inspect("plain").limit_millis == 500);
 
   const bool driver_away = GENERATE(false, true);
   if (driver_away) node.StopDriver();
   node.runtime.Resize("exclusive", 3000, 3000);
-  node.runtime.Resize("mixed", 2000, 4000, Cpus("0-7"));
+  node.runtime.Resize("mixed", 2000, 3000, Cpus("0-7"));
   node.runtime.Resize("plain", 100, 700);
   const auto check = [&] {
     CHECK(node.runtime.CpusOf("exclusive") == Cpus("4-5"));
     CHECK(node.runtime.Inspect("exclusive").limit_millis == 0);
-    CHECK(node.runtime.CpusOf("mixed") == Cpus("0-3,6-7"));
-    CHECK(node.runtime.Inspect("mixed").limit_millis == 4000);
+    CHECK(node.runtime.CpusOf("mixed") == Cpus("0,6-7"));
+    CHECK(node.runtime.Inspect("mixed").limit_millis == 0);
     CHECK(node.runtime.Inspect("plain").limit_millis == 700);
     CHECK(node.runtime.Inspect("plain").updates == 0);
   };
   if (!driver_away) check();
   node.RestartDriver();
-  CHECK(node.Stores("mixed", "0-3,6-7"));
+  CHECK(node.Stores("mixed", "0,6-7"));
   CHECK(Eventually([&] { return node.runtime.Inspect("exclusive").limit_millis == 0; }));
   check();
+}
+
+SCENARIO("A mixed container's limit becomes as many shared CPUs as its remainder needs") {
+  const auto [limit, cpus] = GENERATE(table<int, std::string>(
+      {{2010, "4-5,7"}, {3000, "4-5,7"}, {3001, "4-7"}, {5000, "0,4-7"}, {64'000, "0-7"}}));
+  PinnedNode node;
+  model::Claim claim = ClaimOf("dpdk", "4-5");
+  claim.grants[0].shared_part = {10, Cpus("7")};
+  node.Prepare(claim);
+  node.Run({.id = "mixed",
+            .env = {TokenVariable("dpdk")},
+            .request_millis = 2010,
+            .limit_millis = limit});
+  CHECK(node.runtime.CpusOf("mixed") == Cpus(cpus));
+  CHECK(node.runtime.Inspect("mixed").limit_millis == 0);
+  node.RestartDriver();
+  CHECK(node.runtime.CpusOf("mixed") == Cpus(cpus));
+  CHECK(node.Advice().empty());
+}
+
+SCENARIO(
+    "A mixed container keeps its quota if its limit leaves nothing, or it is older than this") {
+  const bool older = GENERATE(false, true);
+  PinnedNode node;
+  model::Claim claim = ClaimOf("dpdk", "4-5");
+  claim.grants[0].options.sharing = Sharing::kAlways;
+  node.Prepare(claim);
+  const int limit = older ? 2500 : 2000;
+  if (older) node.StopDriver();
+  node.Run({.id = "mixed",
+            .env = {TokenVariable("dpdk")},
+            .request_millis = limit,
+            .limit_millis = limit,
+            .annotations = {{"dra.cpu/cpus", "mixed"}}});
+  node.RestartDriver();
+  const model::Findings advice = node.Describe().With(model::Severity::kAdvice);
+  REQUIRE(advice.size() == 1);
+  CHECK_THAT(advice[0].fix, Catch::Contains(older ? "recreate the pod" : "raise the limit"));
+  CHECK(node.runtime.CpusOf("mixed") == Cpus("0-7"));
+  CHECK(node.runtime.Inspect("mixed").limit_millis == limit);
 }
 
 SCENARIO("A holder's variables come from the ledger") {
@@ -162,7 +203,7 @@ SCENARIO("A pod is warned once about a throttling limit or a low request") {
   const auto [request, limit, reason] = GENERATE(table<int, int, std::string>({
       {2000, 0, ""},
       {2500, 0, ""},
-      {2500, 2500, "CPULimitThrottles"},
+      {2500, 2500, ""},
       {2500, 9000, ""},
       {2000, 2000, ""},
       {1999, 0, "CPURequestBelowClaim"},

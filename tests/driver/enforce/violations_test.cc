@@ -4,6 +4,7 @@
 
 #include "driver/enforce/affinity.h"
 #include "tests/driver/enforce/pinned_node.h"
+#include "tests/support/skip.h"
 
 namespace dra_cpu::testing {
 namespace {
@@ -135,7 +136,7 @@ TEST_CASE("An affinity of the main thread that is narrower than its cpuset is no
   std::memset(&mask, 0xFF, sizeof mask);
   CHECK(with_affinity(mask).empty());
   REQUIRE(sched_getaffinity(0, sizeof mask, &mask) == 0);
-  if (CPU_COUNT(&mask) < 2) return;
+  if (CPU_COUNT(&mask) < 2) SKIP("it takes two CPUs");
   const int cpu = sched_getcpu();
   CPU_ZERO(&mask);
   CPU_SET(cpu, &mask);

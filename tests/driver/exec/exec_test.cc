@@ -13,6 +13,7 @@
 
 #include "driver/exec/id_mask.h"
 #include "tests/support/checks.h"
+#include "tests/support/skip.h"
 #include "tests/support/temp_dir.h"
 
 namespace dra_cpu::testing {
@@ -109,16 +110,14 @@ TEST_CASE("In an image with no shell and no libc, the live files win over the va
       {"PATH=/", "DRA_CPUSET=9999", "DRA_SHARED_CPUSET=9999"},
       [&] { return chroot(root) == 0 || (unshare(CLONE_NEWUSER) == 0 && chroot(root) == 0); });
   if (outcome.status == kSetUpFailed && geteuid() != 0) {
-    WARN("SKIPPED: chroot needs root or user namespaces");
-    return;
+    SKIP("chroot needs root or user namespaces");
   }
   CHECK(outcome.output == "cpus " + cpu);
 }
 
 TEST_CASE("--memory local binds memory") {
   if (syscall(SYS_set_mempolicy, MPOL_DEFAULT, nullptr, 0) != 0) {
-    WARN("SKIPPED: this kernel or its seccomp profile has no set_mempolicy");
-    return;
+    SKIP("this kernel or its seccomp profile has no set_mempolicy");
   }
   const Words arguments = {"--memory", "local", "--", PROBE};
   CHECK_THAT(Launch(arguments, {"DRA_NUMA_MEMORY_NODES=0"}).output, Catch::EndsWith("; bound 1"));

@@ -10,6 +10,7 @@
 
 #include "driver/base/unique_fd.h"
 #include "tests/support/checks.h"
+#include "tests/support/skip.h"
 
 namespace dra_cpu::testing {
 namespace {
@@ -141,8 +142,7 @@ bool RefusesFlood(LoopbackServer& server, std::string_view start, std::string_vi
 
 TEST_CASE("300 MiB of headers are refused under a cap on memory and CPU time") {
 #ifdef DRA_CPU_SANITIZED
-  WARN("skipped: a sanitizer's shadow memory does not fit under the cap");
-  return;
+  SKIP("a sanitizer's shadow memory does not fit under the cap");
 #endif
   const pid_t child = fork();
   if (child == 0) {

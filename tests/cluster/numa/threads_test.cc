@@ -1,0 +1,40 @@
+#include "tests/cluster/numa/emulated_node.h"
+#include "tests/threads/story.h"
+
+namespace dra_cpu::e2e {
+namespace {
+
+TEST_CASE("Threads stay placed and capped through a change of the pool and systemd's reload") {
+  Cluster cluster;
+  FollowThreads(cluster, [&] {
+    cluster.Start(PodWith("other", {.cpus = 3}));
+    cluster.Inspect("app", R"(systemctl daemon-reload; slice=${cpuset%/*}
+      systemd-run --quiet --wait --slice="${slice##*/}" true)");
+  });
+}
+
+TEST_CASE("Limited containers share a CPU of their own NUMA node, which no claim can take") {
+  Cluster cluster;
+  const auto limited = [](const std::string& name) {
+    Pod pod = PodWith(name, {.numa_node = 1});
+    pod.containers = {Guaranteed("app", "1500m")};
+    return pod;
+  };
+  Pod second = limited("second");
+  second.containers.push_back(Guaranteed("sidecar", "100m"));
+  second.containers.back().claims = Words();
+  cluster.Start({limited("first"), second});
+  const CpuSet shared = cluster.CpusOf("first") & cluster.CpusOf("second");
+  CHECK(shared.size() == 1);
+  CHECK(CpuSet::Range(4, 7).Contains(cluster.CpusOf("first") | cluster.CpusOf("second")));
+  CHECK(SettledCapacity(cluster, "cpudevnuma001", 3) == 3);
+  CHECK(cluster.QuotaOf("second") == "max");
+  CHECK(Settled(std::string("210000"), [&] { return cluster.QuotaOf("second", ".."); }) ==
+        "210000");
+
+  cluster.Delete({"first", "second"});
+  CHECK(SettledCapacity(cluster, "cpudevnuma001", 4) == 4);
+}
+
+}  // namespace
+}  // namespace dra_cpu::e2e
