@@ -18,7 +18,7 @@ bool IsApiObject(const std::string& block) {
 
 TEST_CASE("The API server accepts every object in the manual", "[api]") {
   std::vector<std::filesystem::path> pages = {SourcePath("README.md")};
-  for (const auto& entry : std::filesystem::directory_iterator(SourcePath("docs"))) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(SourcePath("docs"))) {
     if (entry.path().extension() == ".md") pages.push_back(entry.path());
   }
   int examples = 0;
