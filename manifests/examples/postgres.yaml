@@ -30,8 +30,9 @@ spec:
     resources:
       claims:
       - name: cpus
-      requests:
+      limits:  # The requests default to these.
         cpu: "1"  # As much as it claims.
+        memory: 512Mi
     readinessProbe:
       exec: {command: [pg_isready]}
       periodSeconds: 2
