@@ -9,8 +9,14 @@ add_test(NAME topology_capture_tests
     ${PROJECT_SOURCE_DIR}/../shared/machines $<TARGET_FILE:topology_capture_tests>)
 set_tests_properties(topology_capture_tests PROPERTIES LABELS unit TIMEOUT 600 SKIP_RETURN_CODE 77)
 
-add_test(NAME topology_package_test
-  COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package
-    -DCOMPILER=${CMAKE_CXX_COMPILER} -DSANITIZE=${DRA_CPU_SANITIZE} -DGENERATOR=${CMAKE_GENERATOR}
-    -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
-set_tests_properties(topology_package_test PROPERTIES LABELS unit TIMEOUT 600)
+# A sanitized or foreign library could not be linked as the documentation says.
+if(NOT DRA_CPU_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  foreach(language c++ c go)
+    set(name "topology_package_test: ${language}")
+    add_test(NAME ${name}
+      COMMAND ${CMAKE_COMMAND} -DLANGUAGE=${language} -DBUILD=${PROJECT_BINARY_DIR}
+        -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DGENERATOR=${CMAKE_GENERATOR}
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
+    set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
+  endforeach()
+endif()
