@@ -25,13 +25,16 @@ TEST_CASE("In an outage a daemon restarts, repeats known grants, and has new one
   TestNode node;
   node.Launch("known", {{}});
   node.Allocate(AllocatedClaim("new", {{}}));
-  node.api.FailAll(GENERATE(absl::UnavailableError("connection refused"),
-                            absl::ResourceExhaustedError("too many requests"),
-                            absl::PermissionDeniedError("forbidden")));
+  const absl::Status error = GENERATE(absl::UnavailableError("connection refused"),
+                                      absl::ResourceExhaustedError("too many requests"),
+                                      absl::PermissionDeniedError("forbidden"));
+  node.api.FailAll(error);
   Must(node.Start());
   CHECK(node.Prepare("known").ok());
   CHECK_THAT(ErrorOf(node.Prepare("new")),
-             Catch::Contains("API server") && Catch::EndsWith("the kubelet tries again"));
+             Catch::Contains("API server") &&
+                 Catch::EndsWith(absl::IsPermissionDenied(error) ? "ClusterRole and its binding do"
+                                                                 : "the kubelet tries again"));
   CHECK_FALSE(node.Problem("slices").empty());
 
   node.api.FailAll(absl::OkStatus());
