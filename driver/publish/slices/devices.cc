@@ -9,7 +9,9 @@
 #include "driver/model/device_identity.h"
 #include "driver/model/device_name.h"
 #include "driver/publish/slices/budgets.h"
+#include "driver/publish/slices/device_memory.h"
 #include "driver/publish/slices/external.h"
+#include "topology/numa.h"
 
 namespace dra_cpu::slices {
 namespace {
@@ -168,6 +170,34 @@ bool HasFixedCapacity(const ledger::Snapshot& snapshot) {
   return true;
 }
 
+// What tells the machine's NUMA nodes apart. An empty list is published too, since a selector that
+// reads a missing attribute aborts scheduling.
+Json NumaKindAttributes(const Machine& machine, std::set<std::string>& notes) {
+  const DeviceMemory device_memory = DeviceMemoryOf(machine);
+  Json attributes = Json::object();
+  const auto add_list = [&](const char* name, const CpuSet& ids) {
+    if (ids.ToString().size() <= kMaxStringSize) {
+      attributes[name]["string"] = ids.ToString();
+    } else {
+      notes.insert(absl::StrFormat("%s is left out: an attribute holds only %d characters", name,
+                                   kMaxStringSize));
+    }
+  };
+  add_list("dra.cpu/eligibleNUMANodes", NodesOf(machine, machine.online));
+  add_list("dra.cpu/deviceMemoryNUMANodes", device_memory.nodes);
+  if (device_memory.bytes > 0) attributes["dra.cpu/deviceMemoryBytes"]["int"] = device_memory.bytes;
+  return attributes;
+}
+
+// Without a machine device, device memory would not show at all, so the widest level stands in.
+bool DescribesMachine(const ledger::Layout& layout, allocator::Level level) {
+  using enum allocator::Level;
+  const std::set<allocator::Level> levels = PublishedLevels(layout.config);
+  if (levels.contains(kMachine)) return level == kMachine;
+  return level == (levels.contains(kSocket) ? kSocket : kNuma) &&
+         !DeviceMemoryOf(layout.machine).nodes.empty();
+}
+
 Json CpuAttributes(const ledger::Layout& layout, const allocator::Group& group,
                    const std::vector<BudgetGroup>& budgets, const CpuSet& automatic,
                    std::set<std::string>& notes) {
@@ -197,6 +227,8 @@ Json CpuAttributes(const ledger::Layout& layout, const allocator::Group& group,
       attributes[kBudgetGroup]["int"] = budget.id;
     }
   }
+  if (DescribesMachine(layout, group.id.level))
+    attributes.update(NumaKindAttributes(machine, notes));
   const size_t room = kMaxAttributes - attributes.size() - 1;  // One is kept for the PCIe roots.
   attributes.update(MaskAttributes(group.cpus, machine.mask_width, room, notes));
   return attributes;

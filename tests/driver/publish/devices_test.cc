@@ -123,15 +123,44 @@ TEST_CASE("Every slice starts with a device as wide as the machine") {
   CHECK(devices == 141 + 72 + 3);
 }
 
-TEST_CASE("The 32 CPU-less nodes of a GB200 change nothing that is planned for or published") {
+TEST_CASE("The 32 CPU-less nodes of a GB200 show only in the machine device's attributes") {
   const Machine plain = MakeMachine({.sockets = 2, .cores_per_l3 = 72});
   Machine gb200 = plain;
   for (int id = 2; id < 34; ++id) {
-    gb200.numa_nodes.push_back(
-        {.id = id, .kind = id % 8 == 2 ? NodeKind::kDeviceMemory : NodeKind::kEmpty});
+    gb200.numa_nodes.push_back({.id = id,
+                                .memory_bytes = id % 8 == 2 ? uint64_t{184} << 30 : 0,
+                                .kind = id % 8 == 2 ? NodeKind::kDeviceMemory : NodeKind::kEmpty});
   }
   CHECK(Must(ledger::MakeLayout(gb200, {}))->allocator.groups().size() == 1 + 2 + 2);
-  CHECK(IdleDevices(gb200).cpus == IdleDevices(plain).cpus);
+  std::vector<Json> expected = IdleDevices(plain).cpus;
+  Json& attributes = expected[0]["attributes"];
+  CHECK(attributes["dra.cpu/eligibleNUMANodes"]["string"] == "0-1");
+  CHECK(attributes["dra.cpu/deviceMemoryNUMANodes"]["string"] == "");
+  attributes["dra.cpu/deviceMemoryNUMANodes"]["string"] = "2,10,18,26";
+  attributes["dra.cpu/deviceMemoryBytes"]["int"] = int64_t{736} << 30;
+  CHECK(IdleDevices(gb200).cpus == expected);
+
+  INFO("without a machine device");
+  const Config one_level{.levels = {allocator::Level::kNuma}};
+  CHECK(TextAt(IdleDevices(gb200, one_level).cpus.back(), "attributes",
+               "dra.cpu/deviceMemoryNUMANodes", "string") == "2,10,18,26");
+}
+
+TEST_CASE("A list of NUMA nodes that no attribute can hold is left out, and not cut short") {
+  Machine machine = MakeMachine({});
+  for (int id = 100; id < 132; id += 2)
+    machine.numa_nodes.push_back({.id = id, .memory_bytes = 1, .kind = NodeKind::kDeviceMemory});
+  const auto listed = [&] {
+    return TextAt(IdleDevices(machine).cpus[0], "attributes", "dra.cpu/deviceMemoryNUMANodes",
+                  "string");
+  };
+  CHECK(listed().size() == 63);
+  machine.numa_nodes.push_back({.id = 200, .memory_bytes = 1, .kind = NodeKind::kDeviceMemory});
+  CHECK(listed().empty());
+  const slices::Devices devices = IdleDevices(machine);
+  CHECK(IntegerAt(devices.cpus[0], "attributes", "dra.cpu/deviceMemoryBytes", "int") == 17);
+  REQUIRE(devices.notes.size() == 1);
+  CHECK_THAT(*devices.notes.begin(), Catch::Contains("deviceMemoryNUMANodes is left out"));
 }
 
 TEST_CASE("A pool of isolated CPUs alone is noted") {
