@@ -3,50 +3,47 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <map>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "driver/api/connect.h"
-#include "driver/api/query.h"
 #include "driver/base/disk.h"
 #include "driver/base/status.h"
-#include "driver/base/subprocess.h"
 
 namespace dra_cpu::api {
 namespace {
 
 constexpr size_t kMaxKubectlOutput = size_t{4} << 30;
+constexpr size_t kMaxExecOutput = size_t{64} << 20;
 constexpr size_t kMaxNameLength = 253;
 
-// `get --raw` would be shorter, but it drops the path of a server's URL, which proxies such as
-// Rancher's rely on. `path` is /api/v1 or /apis/GROUP/VERSION, then [/namespaces/NS]/KIND[/NAME].
-std::vector<std::string> ArgumentsToGet(const std::string& path) {
-  const std::pair<std::string, std::string> halves = absl::StrSplit(path, '?');
-  std::vector<std::string> parts = absl::StrSplit(halves.first, '/', absl::SkipEmpty());
-  const bool is_core = parts.at(0) == "api";
-  const std::string suffix = is_core ? ".v1." : "." + parts.at(2) + "." + parts.at(1);
-  parts.erase(parts.begin(), parts.begin() + (is_core ? 2 : 3));
+// Each page costs a process, and perhaps a run of a login helper.
+constexpr int kKubectlPageSize = 1000;
 
-  std::vector<std::string> arguments = {"get", "--output=json"};
-  if (parts.size() > 2) {
-    arguments.push_back("--namespace=" + Unescape(parts[1]));
-    parts.erase(parts.begin(), parts.begin() + 2);
-  } else if (parts.size() == 1 && !halves.first.ends_with('/')) {
-    arguments.emplace_back("--all-namespaces");
+std::string WithLargerPages(const std::string& path) {
+  const std::pair<std::string, std::string> halves = absl::StrSplit(path, '?');
+  std::vector<std::string> query = absl::StrSplit(halves.second, '&', absl::SkipEmpty());
+  for (std::string& parameter : query) {
+    if (parameter.starts_with("limit=")) parameter = absl::StrFormat("limit=%d", kKubectlPageSize);
   }
-  const std::map<std::string, std::string> query =
-      absl::StrSplit(halves.second, absl::ByAnyChar("&="));
-  for (const auto& [name, value] : query) {
-    if (name == "fieldSelector") arguments.push_back("--field-selector=" + Unescape(value));
-    if (name == "labelSelector") arguments.push_back("--selector=" + Unescape(value));
+  return query.empty() ? halves.first : halves.first + "?" + absl::StrJoin(query, "&");
+}
+
+std::string PathOfUrl(std::string url) {
+  if (const size_t scheme = url.find("://"); scheme != std::string::npos) url.erase(0, scheme + 3);
+  url.erase(0, url.find('/'));
+  while (url.ends_with('/')) url.pop_back();
+  return url;
+}
+
+// The entry of a kubeconfig's "contexts" or "clusters", whose `kind` is that word's singular.
+const Json& EntryOf(const Json& config, const std::string& kind, const std::string& name) {
+  static const Json none;
+  for (const Json& entry : At(config, kind + "s")) {
+    if (TextAt(entry, "name") == name) return At(entry, kind);
   }
-  // They tell who chose a pod's node. In a list they would only add bulk.
-  if (parts.size() > 1) arguments.emplace_back("--show-managed-fields");
-  arguments.insert(arguments.end(), {"--", parts.at(0) + suffix});
-  if (parts.size() > 1) arguments.push_back(Unescape(parts[1]));
-  return arguments;
+  return none;
 }
 
 // Whether kubectl's last words begin with this line.
@@ -59,34 +56,99 @@ bool BeginsComplaint(std::string_view line) {
 
 absl::Status ErrorFrom(std::string complaint) {
   absl::StripAsciiWhitespace(&complaint);
-  if (complaint.starts_with("Error from server (NotFound)") ||
-      absl::StrContains(complaint, "the server doesn't have a resource type")) {
-    return absl::NotFoundError(complaint);
-  }
+  if (complaint.starts_with("Error from server (NotFound)")) return absl::NotFoundError(complaint);
   if (complaint.starts_with("Error from server (Forbidden)"))
     return absl::PermissionDeniedError(complaint);
+  if (complaint.starts_with("Error from server (Expired)")) return absl::OutOfRangeError(complaint);
   return absl::UnavailableError(complaint);
 }
 
 }  // namespace
 
+absl::StatusOr<std::unique_ptr<Kubectl>> Kubectl::Open(std::vector<std::string> flags,
+                                                       std::ostream& notices) {
+  auto kubectl = std::make_unique<Kubectl>(std::move(flags), notices);
+  RETURN_IF_ERROR(kubectl->ReadConfig());
+  return kubectl;
+}
+
+// Without --raw, kubectl would decode and encode each object again, at ten times the cost. With it,
+// the path replaces that of the server's URL. The empty --output overrides one from a kuberc file.
 absl::StatusOr<Json> Kubectl::Get(std::string path) {
-  ASSIGN_OR_RETURN(const std::string output, Run(ArgumentsToGet(path)));
+  ASSIGN_OR_RETURN(const std::string output,
+                   Run({"get", "--output=", "--raw=" + server_path_ + WithLargerPages(path)}));
   return Within("kubectl's output", ParseAndPruneJson(output));
 }
 
-// kubectl has no command that prints it. Without a context, as in a pod, this one fails.
-absl::StatusOr<std::string> Kubectl::DefaultNamespace() {
-  absl::StatusOr<std::string> of_context =
-      Run({"config", "view", "--minify", "--output=jsonpath={.contexts[0].context.namespace}"});
-  if (absl::IsFailedPrecondition(of_context.status()) || !of_context.value_or("").empty())
-    return of_context;
-  if (std::getenv("KUBERNETES_SERVICE_HOST") == nullptr) return "default";
-  return ReadFile(std::filesystem::path(kServiceAccountDir) / "namespace", kMaxNameLength)
-      .value_or("default");
+absl::StatusOr<std::vector<bool>> Kubectl::Review(const std::vector<Json>& reviews) {
+  ASSIGN_OR_RETURN(
+      const std::string output,
+      Run({"create", "--filename=-", "--validate=false", "--output=jsonpath={.status.allowed},"},
+          Dump({{"apiVersion", "v1"}, {"kind", "List"}, {"items", reviews}})));
+  std::vector<bool> allowed;
+  for (const absl::string_view word : absl::StrSplit(output, ',', absl::SkipWhitespace()))
+    allowed.push_back(word == "true");
+  if (allowed.size() == reviews.size()) return allowed;
+  return absl::UnavailableError(
+      absl::StrFormat("kubectl answered %d of %d reviews", allowed.size(), reviews.size()));
 }
 
-absl::StatusOr<std::string> Kubectl::Run(const std::vector<std::string>& arguments) {
+absl::StatusOr<Kubectl::Reply> Kubectl::Exec(const Container& container,
+                                             const std::vector<std::string>& command,
+                                             std::chrono::seconds timeout) const {
+  Reply reply;
+  Subprocess kubectl = Invocation({"exec", "--namespace=" + container.name_space,
+                                   "--container=" + container.name, "pod/" + container.pod, "--"});
+  kubectl.words.insert(kubectl.words.end(), command.begin(), command.end());
+  kubectl.timeout = timeout;
+  kubectl.max_output_bytes = kMaxExecOutput;
+  kubectl.on_error_text = [&](std::string_view text) {
+    if (reply.errors.size() < kMaxExecOutput) reply.errors += text;
+  };
+  ASSIGN_OR_RETURN(Exit exit, Within("kubectl", RunToExit(kubectl)));
+  if (reply.errors.find("Error from server (Forbidden)") != std::string::npos &&
+      exit.output.empty())
+    return absl::PermissionDeniedError(reply.errors);
+  reply.exit_status = exit.status;
+  reply.output = std::move(exit.output);
+  return reply;
+}
+
+// `config view` applies none of these flags itself. In a pod it shows no context.
+absl::Status Kubectl::ReadConfig() {
+  ASSIGN_OR_RETURN(const std::string output, Run({"config", "view", "--output=json"}));
+  ASSIGN_OR_RETURN(const Json config, Within("kubectl's configuration", ParseJson(output)));
+  const Json& context =
+      EntryOf(config, "context", Flag("--context=", TextAt(config, "current-context")));
+  const Json& cluster = EntryOf(config, "cluster", Flag("--cluster=", TextAt(context, "cluster")));
+  server_path_ = PathOfUrl(Flag("--server=", TextAt(cluster, "server")));
+  default_namespace_ = TextAt(context, "namespace");
+  if (default_namespace_.empty() && std::getenv("KUBERNETES_SERVICE_HOST") != nullptr) {
+    default_namespace_ =
+        ReadFile(std::filesystem::path(kServiceAccountDir) / "namespace", kMaxNameLength)
+            .value_or("");
+  }
+  if (default_namespace_.empty()) default_namespace_ = "default";
+  return absl::OkStatus();
+}
+
+std::string Kubectl::Flag(std::string_view name, const std::string& otherwise) const {
+  std::string value;
+  for (const std::string& flag : flags_) {
+    if (flag.starts_with(name)) value = flag.substr(name.size());
+  }
+  return value.empty() ? otherwise : value;
+}
+
+Subprocess Kubectl::Invocation(const std::vector<std::string>& arguments) const {
+  Subprocess kubectl = {.words = {"kubectl"}, .max_output_bytes = kMaxKubectlOutput};
+  kubectl.words.insert(kubectl.words.end(), flags_.begin(), flags_.end());
+  kubectl.words.insert(kubectl.words.end(), arguments.begin(), arguments.end());
+  return kubectl;
+}
+
+absl::StatusOr<std::string> Kubectl::Run(const std::vector<std::string>& arguments,
+                                         const std::string& input) {
   std::string complaint;
   const auto sort_out = [&](std::string_view text) {
     while (complaint.empty() && !text.empty() && !BeginsComplaint(text)) {
@@ -96,12 +158,10 @@ absl::StatusOr<std::string> Kubectl::Run(const std::vector<std::string>& argumen
     }
     complaint += text;
   };
-  Subprocess kubectl = {.words = {"kubectl"},
-                        .shares_input = true,
-                        .max_output_bytes = kMaxKubectlOutput,
-                        .on_error_text = sort_out};
-  kubectl.words.insert(kubectl.words.end(), flags_.begin(), flags_.end());
-  kubectl.words.insert(kubectl.words.end(), arguments.begin(), arguments.end());
+  Subprocess kubectl = Invocation(arguments);
+  kubectl.shares_input = input.empty();
+  kubectl.input = input;
+  kubectl.on_error_text = sort_out;
   absl::StatusOr<std::string> output = OutputOf(kubectl);
   if (!output.ok() && !complaint.empty()) return ErrorFrom(complaint);
   notices_ << complaint;

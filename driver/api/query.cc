@@ -1,7 +1,6 @@
 #include "driver/api/query.h"
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "driver/api/client.h"
 
@@ -19,19 +18,6 @@ std::string Escape(std::string_view text) {
     }
   }
   return escaped;
-}
-
-std::string Unescape(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '%') {
-      plain += absl::HexStringToBytes(std::string(text.substr(i + 1, 2)));
-      i += 2;
-    } else {
-      plain += text[i];
-    }
-  }
-  return plain;
 }
 
 std::string WithParameter(const std::string& path, std::string_view name, std::string_view value) {

@@ -8,7 +8,4 @@ namespace dra_cpu::api {
 // Adds `name`=`value`, escaped, to a path that may already have a query.
 std::string WithParameter(const std::string& path, std::string_view name, std::string_view value);
 
-// The reverse of Escape().
-std::string Unescape(std::string_view text);
-
 }  // namespace dra_cpu::api

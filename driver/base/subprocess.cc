@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,14 +44,23 @@ std::vector<char*> NullTerminated(std::vector<std::string>& words) {
   return pointers;
 }
 
+// Unlike a pipe, it takes any amount before anybody reads.
+absl::StatusOr<UniqueFd> FileHolding(const std::string& text) {
+  UniqueFd file(memfd_create("input", MFD_CLOEXEC));
+  if (file.get() < 0 || pwrite(file.get(), text.data(), text.size(), 0) != std::ssize(text))
+    return absl::ErrnoToStatus(errno, "cannot store its input");
+  return file;
+}
+
 absl::StatusOr<pid_t> Spawn(const Subprocess& subprocess, UniqueFd output, UniqueFd errors) {
+  ASSIGN_OR_RETURN(const UniqueFd input, FileHolding(subprocess.input));
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
   if (subprocess.on_error_text)
     posix_spawn_file_actions_adddup2(&actions, errors.get(), STDERR_FILENO);
   if (!subprocess.shares_input)
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
 
   // The signals that we block or ignore are not its business.
   posix_spawnattr_t attributes;
@@ -83,8 +93,8 @@ std::string TakeFrom(pollfd& pipe) {
 }
 
 // Reads until it exits. A helper that it leaves running may keep the pipes open for longer.
-absl::StatusOr<std::string> Collect(const Subprocess& subprocess, pid_t pid,
-                                    std::array<pollfd, 2> pipes, const std::stop_token& stop) {
+absl::StatusOr<Exit> Collect(const Subprocess& subprocess, pid_t pid, std::array<pollfd, 2> pipes,
+                             const std::stop_token& stop) {
   const auto deadline = std::chrono::steady_clock::now() + subprocess.timeout;
   std::string output;
   int wait_status = -1;
@@ -97,9 +107,8 @@ absl::StatusOr<std::string> Collect(const Subprocess& subprocess, pid_t pid,
       if (const std::string text = TakeFrom(pipes[1]); !text.empty())
         subprocess.on_error_text(text);
     } else if (exited) {
-      if (wait_status == 0) return output;
       if (!WIFEXITED(wait_status)) return Invalid("it was killed");
-      return Invalid("it exited with status %d", WEXITSTATUS(wait_status));
+      return Exit{WEXITSTATUS(wait_status), std::move(output)};
     }
   }
   if (!exited) {
@@ -108,12 +117,12 @@ absl::StatusOr<std::string> Collect(const Subprocess& subprocess, pid_t pid,
   }
   if (output.size() > subprocess.max_output_bytes)
     return Invalid("it printed over %d bytes", subprocess.max_output_bytes);
-  return Invalid("it did not finish in time");
+  return absl::DeadlineExceededError("it did not finish in time");
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> OutputOf(const Subprocess& subprocess, const std::stop_token& stop) {
+absl::StatusOr<Exit> RunToExit(const Subprocess& subprocess, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(Pipe output, MakePipe());
   ASSIGN_OR_RETURN(Pipe errors, MakePipe());
   ASSIGN_OR_RETURN(const pid_t pid,
@@ -122,6 +131,14 @@ absl::StatusOr<std::string> OutputOf(const Subprocess& subprocess, const std::st
                  {pollfd{.fd = output.read_end.get(), .events = POLLIN},
                   pollfd{.fd = errors.read_end.get(), .events = POLLIN}},
                  stop);
+}
+
+absl::StatusOr<std::string> OutputOf(const Subprocess& subprocess, const std::stop_token& stop) {
+  absl::StatusOr<Exit> exit = RunToExit(subprocess, stop);
+  if (absl::IsDeadlineExceeded(exit.status())) return Invalid("%s", exit.status().message());
+  RETURN_IF_ERROR(exit.status());
+  if (exit->status != 0) return Invalid("it exited with status %d", exit->status);
+  return std::move(exit->output);
 }
 
 }  // namespace dra_cpu

@@ -17,6 +17,7 @@ struct Subprocess {
   std::vector<std::string> words;                  // The first is looked up on the PATH.
   std::map<std::string, std::string> environment;  // On top of ours.
   bool shares_input = false;
+  std::string input;  // Its standard input otherwise.
   size_t max_output_bytes = 0;
   std::chrono::seconds timeout = std::chrono::hours(24);
 
@@ -24,8 +25,16 @@ struct Subprocess {
   std::function<void(std::string_view)> on_error_text;
 };
 
-// Runs it, and returns its standard output. The errors say "it": FailedPrecondition if it cannot be
-// started, and InvalidArgument if it fails or passes a limit.
+struct Exit {
+  int status = 0;
+  std::string output;  // Its standard output.
+};
+
+// Runs it. The errors say "it": FailedPrecondition if it cannot be started, DeadlineExceeded if it
+// is too slow or is stopped, and InvalidArgument if it is killed or prints too much.
+absl::StatusOr<Exit> RunToExit(const Subprocess& subprocess, const std::stop_token& stop = {});
+
+// Its output, if it exits with 0. Any other end of a program that started is InvalidArgument.
 absl::StatusOr<std::string> OutputOf(const Subprocess& subprocess,
                                      const std::stop_token& stop = {});
 

@@ -36,6 +36,7 @@ int Main(int argc, const char* const* argv, std::ostream& out, std::ostream& err
                                             .slices = SlicesCommand,
                                             .placement = PlacementCommand,
                                             .status = StatusCommand,
+                                            .top = TopCommand,
                                             .doctor = DoctorCommand,
                                             .release = ReleaseCommand}},
              argc, argv, out, err);

@@ -44,6 +44,24 @@ std::string FreeOfTotal(int64_t free_bytes, int64_t total_bytes) {
                          static_cast<double>(total_bytes) / kGi);
 }
 
+std::string DescribeBytes(int64_t bytes) {
+  if (bytes < int64_t{1} << 30) return absl::StrFormat("%dMi", bytes >> 20);
+  return absl::StrFormat("%.1fGi", static_cast<double>(bytes) / (1 << 30));
+}
+
+std::string Cell(const Json& value) {
+  if (value.is_number()) return Dump(value);
+  std::string text = TextAt(value);
+  if (value.is_array()) {
+    for (const Json& item : value) text += (text.empty() ? "" : ",") + Cell(item);
+  }
+  return text.empty() ? "-" : text;
+}
+
+std::string Counted(size_t count, std::string_view noun) {
+  return absl::StrFormat("%d %s%s", count, noun, count == 1 ? "" : "s");
+}
+
 void PrintTable(std::ostream& out, const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {

@@ -1,6 +1,7 @@
 // What the subcommands share. Each lives in a file of its own, and is listed in commands.h.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -33,10 +34,15 @@ struct Arguments {
   std::string name_space;
   bool all_namespaces = false;
   std::string selector;
-  bool by_numa_node = false;
+  std::string by = "node";  // What `nodes` has a row for.
+  std::string only_node;    // --node.
+  int parallel = 16;
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);  // For one node's answer.
+  std::chrono::milliseconds interval = std::chrono::seconds(1);  // That `top` measures.
   bool list_attributes = false;
   std::string bind_address = ":8080";
   bool reschedule = false;
+  bool per_pod_metrics = false;
   bool release = false;
   TuningRights tuning;
   bool json_logs = false;
@@ -62,6 +68,15 @@ void Print(std::ostream& out, Format format, const Json& document,
 
 // Such as "92.0/192.0Gi", or "-" if there is none at all.
 std::string FreeOfTotal(int64_t free_bytes, int64_t total_bytes);
+
+// Such as "92.0Gi" or "512Mi".
+std::string DescribeBytes(int64_t bytes);
+
+// A text, a number or a list of them for a table, with "-" for nothing.
+std::string Cell(const Json& value);
+
+// Such as "1 node" or "3 nodes".
+std::string Counted(size_t count, std::string_view noun);
 
 // Prints rows in aligned columns. The first row is the heading. Control characters become '?'.
 void PrintTable(std::ostream& out, const std::vector<std::vector<std::string>>& rows);

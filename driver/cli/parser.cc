@@ -7,7 +7,9 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "absl/time/time.h"
 #include "driver/base/status.h"
+#include "driver/cli/cluster/through_kubectl.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/completion.h"
 
@@ -109,6 +111,27 @@ class Command {
     return *this;
   }
 
+  Command& WithNodeChoice() {
+    const auto not_empty = [](const std::string& name) {
+      return name.empty() ? "it is empty" : "";
+    };
+    CLI::Option* selector =
+        app_.add_option("-l,--selector", arguments_.selector, "Only the nodes with these labels");
+    app_.add_option("--node", arguments_.only_node, "Only this node")
+        ->check(not_empty)
+        ->excludes(selector);
+    app_.add_option("--parallel", arguments_.parallel, "How many nodes to ask at a time")
+        ->check(CLI::Range(1, 128))
+        ->capture_default_str();
+    AddDuration("--timeout", arguments_.timeout, "How long to wait for each node");
+    return WithContext().WithOutput();
+  }
+
+  Command& WithInterval() {
+    AddDuration("--interval", arguments_.interval, "How long to measure");
+    return *this;
+  }
+
   Command& WithOperand(const char* name, const char* description) {
     app_.add_option(name, arguments_.operand, description)->required();
     return *this;
@@ -120,6 +143,20 @@ class Command {
     const auto pass = [&flags = arguments_.kubectl_flags, name = option.get_name()](
                           const std::string& value) { flags.push_back(name + "=" + value); };
     option.each(pass)->take_all()->group("");
+  }
+
+  void AddDuration(const char* flag, std::chrono::milliseconds& target, const char* description) {
+    const auto set = [flag, &target](const std::string& text) {
+      absl::Duration duration;
+      if ((!absl::ParseDuration(text, &duration) && !absl::ParseDuration(text + "s", &duration)) ||
+          duration < absl::Milliseconds(100) || duration > absl::Hours(1)) {
+        throw CLI::ValidationError(flag, "give a time from 100ms to 1h, such as 5s");
+      }
+      target = absl::ToChronoMilliseconds(duration);
+    };
+    app_.add_option_function<std::string>(flag, set, description)
+        ->type_name("TIME")
+        ->default_str(absl::FormatDuration(absl::FromChrono(target)));
   }
 
   void AddPath(const char* flag, std::filesystem::path& path, const char* description,
@@ -147,14 +184,19 @@ class Parser {
         "  kubectl dra-cpu nodes\n"
         "  kubectl dra-cpu claims -A\n"
         "  kubectl dra-cpu explain my-pod\n"
-        "  kubectl -n kube-system exec ds/dra-cpu -- dra-cpu status\n"
-        "  dra-cpu run --help" +
+        "  kubectl dra-cpu top --node worker-1\n"
+        "  kubectl dra-cpu doctor" +
         KubectlNote());
     // As with kubectl, these may also come before the command.
     Command(app_, arguments_, program_.is_plugin).WithContext().WithNamespace().WithOutput();
     if (program_.node_commands) {
       AddDaemon(program_.node_commands->run);
       AddNodeCommands(*program_.node_commands);
+    }
+    if (program_.is_plugin) {
+      AddFleetCommands();
+    } else if (program_.node_commands) {
+      AddNodeViews(*program_.node_commands);
     }
     AddWorkstationCommands();
   }
@@ -214,6 +256,14 @@ class Parser {
     };
   }
 
+  template <typename FleetAction>
+  Action WithKubectl(FleetAction action) {
+    return [this, action](const Arguments& arguments, std::ostream& out) -> absl::Status {
+      ASSIGN_OR_RETURN(const auto kubectl, OpenKubectl(arguments, err_));
+      return action(arguments, *kubectl, out, err_);
+    };
+  }
+
   void AddDaemon(const Action& action) {
     Command run = Add("run", "Run the driver on this node", action,
                       "dra-cpu run --node-name worker-1 --config /etc/dra-cpu/config.yaml");
@@ -221,6 +271,12 @@ class Parser {
     run->add_flag("--tune-kernel-threads", arguments_.tuning.kernel_threads,
                   "With --tuning, also move kernel threads off quiet CPUs")
         ->envname("DRA_CPU_TUNE_KERNEL_THREADS");
+    run->add_flag("--tune-threads", arguments_.tuning.threads,
+                  "Place and cap the threads of mixed containers; needs privilege and hostPID")
+        ->envname("DRA_CPU_TUNE_THREADS");
+    run->add_flag("--per-pod-metrics", arguments_.per_pod_metrics,
+                  "Give each claim's use on /metrics, with its namespace and pod")
+        ->envname("DRA_CPU_PER_POD_METRICS");
     run->add_option("--bind-address", arguments_.bind_address, "For /healthz, /readyz and /metrics")
         ->capture_default_str();
     run->add_flag("--reschedule", arguments_.reschedule,
@@ -254,18 +310,44 @@ class Parser {
         .WithOperand("DEVICE", "A PCI address or a network interface")
         .WithMachine()
         .WithOutput();
-    Add("status", "Show who holds which CPUs on this node", commands.status,
-        "kubectl -n kube-system exec ds/dra-cpu -- dra-cpu status")
-        .WithNode()
-        .WithOutput();
-    Add("doctor", "Check this node, and say how to fix what is wrong", commands.doctor,
-        "kubectl -n kube-system exec ds/dra-cpu -- dra-cpu doctor")
-        .WithNode()
-        .WithOutput();
     Add("release", "With the daemon stopped, give every container all CPUs back", commands.release,
         "sudo dra-cpu release")
         .WithNode()
         .WithOutput();
+  }
+
+  void AddNodeViews(const NodeCommands& commands) {
+    const std::string from_afar =
+        "\n\nFrom a workstation, for one node or many:\n  kubectl dra-cpu ";
+    Add("status", "Show who holds which CPUs on this node", commands.status,
+        "dra-cpu status" + from_afar + "status --node worker-1")
+        .WithNode()
+        .WithOutput();
+    Add("top", "Show what the claimed CPUs of this node do", commands.top,
+        "dra-cpu top --interval 5s" + from_afar + "top")
+        .WithInterval()
+        .WithNode()
+        .WithOutput();
+    Add("doctor", "Check this node, and say how to fix what is wrong", commands.doctor,
+        "dra-cpu doctor" + from_afar + "doctor")
+        .WithNode()
+        .WithOutput();
+  }
+
+  void AddFleetCommands() {
+    Add("status", "Show who holds which CPUs on the nodes", WithKubectl(FleetStatusCommand),
+        "kubectl dra-cpu status --node worker-1")
+        .WithNodeChoice()
+        .WithNamespace("Ignored");
+    Add("top", "Show what the claimed CPUs do", WithKubectl(FleetTopCommand),
+        "kubectl dra-cpu top -l pool=database --interval 5s")
+        .WithNodeChoice()
+        .WithInterval()
+        .WithNamespace("Only the claims of this namespace");
+    Add("doctor", "Check the installation and the nodes, and say how to fix what is wrong",
+        WithKubectl(FleetDoctorCommand), "kubectl dra-cpu doctor")
+        .WithNodeChoice()
+        .WithNamespace("Ignored");
   }
 
   void AddWorkstationCommands() {
@@ -273,11 +355,9 @@ class Parser {
                         "kubectl dra-cpu nodes -l pool=gpu --by numa");
     nodes.WithContext().WithNamespace("Ignored, as by kubectl get nodes").WithOutput();
     nodes->add_option("-l,--selector", arguments_.selector, "Only the nodes with these labels");
-    nodes
-        ->add_option_function<std::string>(
-            "--by", [this](const std::string& view) { arguments_.by_numa_node = view == "numa"; },
-            "A row for each class, or for each NUMA node")
-        ->check(CLI::IsMember({"class", "numa"}));
+    nodes->add_option("--by", arguments_.by, "A row for each node, class or NUMA node")
+        ->check(CLI::IsMember({"node", "class", "numa"}))
+        ->capture_default_str();
     Add("claims", "Show who has claimed which CPUs", Connected(ClaimsCommand),
         "kubectl dra-cpu claims -A")
         .WithContext()
@@ -286,7 +366,7 @@ class Parser {
         ->add_flag("-A,--all-namespaces", arguments_.all_namespaces, "Those of every namespace");
     Add("explain", "Say where a pod's CPUs are, or why it waits", Connected(ExplainCommand),
         "kubectl dra-cpu explain my-pod -n my-namespace")
-        .WithOperand("POD", "The pod's name")
+        .WithOperand("POD", "A pod's name, or a workload such as deploy/web")
         .WithContext()
         .WithNamespace()
         .WithOutput();

@@ -13,13 +13,15 @@ struct NodeCommands {
   Action slices;
   Action placement;
   Action status;
+  Action top;
   Action doctor;
   Action release;
 };
 
 // What sets a program apart. Each has the workstation commands.
 struct Program {
-  bool is_plugin = false;  // It takes kubectl's flags.
+  bool is_plugin =
+      false;  // It takes kubectl's flags, and asks the nodes for status, top and doctor.
   std::function<absl::StatusOr<ClusterAccess>(const Arguments&, std::ostream& err)> connect;
   std::optional<NodeCommands> node_commands;
 };

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "driver/api/collection.h"
 #include "driver/base/names.h"
 #include "driver/base/quantity.h"
 #include "driver/base/status.h"
+#include "driver/cluster/listing.h"
+#include "driver/model/device_name.h"
 #include "driver/model/qualified_name.h"
 #include "topology/cpu_set.h"
 
@@ -39,6 +40,8 @@ struct PublishedPool {
   std::string default_level = "numa";  // What class dra.cpu means.
   std::map<std::string, PoolDevice> devices;
   CpuSet prepared;
+  std::string device_memory_nodes;
+  int64_t device_memory_bytes = 0;
 };
 
 // Devices that draw on the same CPUs, and how many of those are left.
@@ -94,6 +97,13 @@ PoolDevice ReadPoolDevice(const Json& device) {
           .memory = model::Memory::Read(amounts)};
 }
 
+void ReadDeviceMemory(const Json& attributes, PublishedPool& pool) {
+  const Json& nodes = DomainMember(attributes, "deviceMemoryNUMANodes");
+  if (!nodes.is_null()) pool.device_memory_nodes = TextAt(nodes, "string");
+  if (const auto bytes = IntegerAt(DomainMember(attributes, "deviceMemoryBytes"), "int"))
+    pool.device_memory_bytes = *bytes;
+}
+
 std::map<std::string, PublishedPool> ReadPools(const std::vector<Json>& slices) {
   std::map<std::string, PublishedPool> pools;
   for (const Json& slice : slices) {
@@ -114,6 +124,7 @@ std::map<std::string, PublishedPool> ReadPools(const std::vector<Json>& slices) 
       pool.offers_quiet |= IsTrueAt(DomainMember(At(published, "attributes"), "quiet"), "bool");
       const Json& default_level = DomainMember(At(published, "attributes"), "defaultLevel");
       if (!default_level.is_null()) pool.default_level = TextAt(default_level, "string");
+      ReadDeviceMemory(At(published, "attributes"), pool);
       if (device.level.empty() || IsCpuLevel(device.level)) {
         pool.devices[TextAt(published, "name")] = device;
       }
@@ -223,6 +234,35 @@ std::vector<NumaRoom> RoomByNumaNode(const PublishedPool& pool,
   return rooms;
 }
 
+Json TrimSlice(const Json& slice) {
+  Json spec = Only(At(slice, "spec"), {"driver", "nodeName", "pool"});
+  for (const Json& device : At(slice, "spec", "devices")) {
+    Json kept = Only(device, {"name", "attributes"});
+    for (const auto& capacity : At(device, "capacity").items())
+      kept["capacity"][capacity.key()] = Only(capacity.value(), {"value"});
+    spec["devices"].push_back(std::move(kept));
+  }
+  Json trimmed;
+  trimmed["spec"] = std::move(spec);
+  return trimmed;
+}
+
+Json TrimClaim(const Json& claim) {
+  Json trimmed;
+  for (const Json& result : At(claim, "status", "allocation", "devices", "results")) {
+    if (TextAt(result, "driver") != kDriverName || model::IsBudgetDevice(TextAt(result, "device")))
+      continue;
+    trimmed["status"]["allocation"]["devices"]["results"].push_back(result);
+    Json device = Only(result, {"driver", "pool", "device", "shareID"});
+    device["data"] = Only(PreparedData(claim, result), {"cpus"});
+    trimmed["status"]["devices"].push_back(std::move(device));
+  }
+  if (trimmed.is_null()) return trimmed;
+  trimmed["metadata"] = Only(At(claim, "metadata"), {"namespace", "name"});
+  trimmed["status"]["reservedFor"] = At(claim, "status", "reservedFor");
+  return trimmed;
+}
+
 }  // namespace
 
 const Json& PreparedData(const Json& claim, const Json& result) {
@@ -234,16 +274,6 @@ const Json& PreparedData(const Json& claim, const Json& result) {
     }
   }
   return none;
-}
-
-absl::StatusOr<std::vector<Json>> ListResource(api::Reader& client, const std::string& path) {
-  auto listing = api::List(client, absl::StrFormat("%s/%s", kResourceApi, path));
-  if (absl::IsNotFound(listing.status())) {
-    return absl::NotFoundError(
-        "the cluster does not serve resource.k8s.io/v1; use Kubernetes 1.34 or newer");
-  }
-  RETURN_IF_ERROR(Within("cannot list " + path.substr(0, path.find('?')), listing.status()));
-  return std::move(listing->items);
 }
 
 std::optional<std::string> LevelOfClass(const Json& device_class) {
@@ -283,6 +313,8 @@ std::vector<NodeRoom> RoomByNode(const ClusterObjects& cluster) {
                      .complete = pool.missing_slices == 0,
                      .has_budgets = pool.has_budgets,
                      .free = std::max<int64_t>(regions[0].left, 0),
+                     .device_memory_nodes = pool.device_memory_nodes,
+                     .device_memory_bytes = pool.device_memory_bytes,
                      .numa_nodes = RoomByNumaNode(pool, regions)};
     for (const auto& [name, level] : levels) {
       if (name == kQuietClass && !pool.offers_quiet) continue;
@@ -296,14 +328,17 @@ std::vector<NodeRoom> RoomByNode(const ClusterObjects& cluster) {
   return nodes;
 }
 
+absl::StatusOr<std::vector<Json>> ListOwnSlices(api::Reader& client) {
+  return ListResource(
+      client, absl::StrFormat("resourceslices?fieldSelector=spec.driver%%3D%s", kDriverName),
+      TrimSlice);
+}
+
 absl::StatusOr<ClusterObjects> ListClusterObjects(api::Reader& client) {
   ClusterObjects cluster;
   ASSIGN_OR_RETURN(cluster.classes, ListResource(client, "deviceclasses"));
-  ASSIGN_OR_RETURN(
-      cluster.slices,
-      ListResource(client,
-                   absl::StrFormat("resourceslices?fieldSelector=spec.driver%%3D%s", kDriverName)));
-  ASSIGN_OR_RETURN(cluster.claims, ListResource(client, "resourceclaims"));
+  ASSIGN_OR_RETURN(cluster.slices, ListOwnSlices(client));
+  ASSIGN_OR_RETURN(cluster.claims, ListResource(client, "resourceclaims", TrimClaim));
   return cluster;
 }
 

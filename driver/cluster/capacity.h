@@ -48,6 +48,8 @@ struct NodeRoom {
   bool complete = true;  // False while some of the node's slices are missing.
   bool has_budgets = false;
   int64_t free = 0;
+  std::string device_memory_nodes;  // A list of NUMA nodes. Empty if there are none, or too many.
+  int64_t device_memory_bytes = 0;
   std::vector<ClassRoom> classes;    // By name; only those with a device here.
   std::vector<NumaRoom> numa_nodes;  // By id. None unless that level is published.
 };
@@ -65,9 +67,9 @@ std::vector<NodeRoom> RoomByNode(const ClusterObjects& cluster);
 // What the driver reported for an allocation result once it was prepared, else null.
 const Json& PreparedData(const Json& claim, const Json& result);
 
-// Lists `path`, which follows the version in the resource API's URLs.
-absl::StatusOr<std::vector<Json>> ListResource(api::Reader& client, const std::string& path);
+absl::StatusOr<std::vector<Json>> ListOwnSlices(api::Reader& client);
 
+// Of the claims it keeps the allocated ones, and of those only who has which CPUs and memory.
 absl::StatusOr<ClusterObjects> ListClusterObjects(api::Reader& client);
 
 }  // namespace dra_cpu::cluster

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -133,7 +134,7 @@ std::optional<Obstacle> ObstacleTo(const Demand& demand, const std::vector<Json>
                     name == kQuietClass ? "set the chart's tuning.enabled=true"
                                         : "check that the dra-cpu DaemonSet is running and that "
                                           "driverConfig.levels has this class's "
-                                          "level, and run dra-cpu doctor on a node"};
+                                          "level, and run kubectl dra-cpu doctor"};
   }
   const BestNode biggest = BestNodeFor(demand, nodes, &DeviceRoom::total);
   if (biggest.name.empty()) {
@@ -175,6 +176,22 @@ int64_t LeastCpusFor(const Json& request, const std::vector<Json>& classes) {
     least = std::min(least.value_or(cpus), cpus);
   }
   return least.value_or(0);
+}
+
+// The classes that admission has put into a claim, and that the cluster lacks.
+std::set<std::string> MissingBudgetClasses(const Json& claim, const std::vector<Json>& classes) {
+  std::set<std::string> missing;
+  for (const Json& request : At(claim, "spec", "devices", "requests")) {
+    const Json& exactly = At(request, "exactly");
+    for (const Json& way :
+         exactly.is_null() ? At(request, "firstAvailable") : Json::array({exactly})) {
+      const std::string name = TextAt(way, "deviceClassName");
+      const bool added =
+          IsBudgetRequest(TextAt(request, "name")) || IsBudgetRequest(TextAt(way, "name"));
+      if (added && !name.empty() && FindClass(classes, name) == nullptr) missing.insert(name);
+    }
+  }
+  return missing;
 }
 
 bool IsCharged(const Json& claim) {
@@ -226,6 +243,12 @@ std::vector<Obstacle> ObstaclesToAllocation(const std::vector<Json>& claims,
   std::vector<Obstacle> obstacles;
   int64_t cpus_in_all = 0;
   for (const Json& claim : claims) {
+    for (const std::string& name : MissingBudgetClasses(claim, cluster.classes)) {
+      obstacles.push_back(
+          {absl::StrFormat("there is no DeviceClass \"%s\", which admission added to claim %s",
+                           name, TextAt(claim, "metadata", "name")),
+           "waiting will not help: apply the dra-cpu chart again, as with helm upgrade"});
+    }
     if (IsCharged(claim) && !nodes.empty() && std::ranges::none_of(nodes, &NodeRoom::has_budgets)) {
       obstacles.push_back(
           {absl::StrFormat("claim %s is charged to budgets, and no node%s publishes any",

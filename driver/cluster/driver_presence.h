@@ -10,6 +10,21 @@
 
 namespace dra_cpu::cluster {
 
+inline constexpr char kDaemonLabel[] = "app.kubernetes.io/component=daemon";
+
+// The container of a pod or a pod template that runs the daemon, else null.
+const Json& DaemonContainer(const Json& pod);
+const Json& DaemonContainerStatus(const Json& pod);
+
+bool IsReadyPod(const Json& pod);
+
+// Why the daemon in a pod that is not ready has ended or cannot start, in its own last words or the
+// kubelet's. Empty if it may just need more time.
+std::string FailureOfDaemon(const Json& pod);
+
+// The daemons' pods on all nodes, or on one, without their volumes and other bulk.
+absl::StatusOr<std::vector<Json>> ListDaemonPods(api::Reader& client, const std::string& node = "");
+
 // kUnknown: its pods could not be read.
 enum class DaemonState { kUnknown, kNoPod, kNotReady, kReady };
 

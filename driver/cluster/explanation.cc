@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "driver/api/pod_reader.h"
 #include "driver/cluster/auto_claims.h"
 #include "driver/cluster/claim_fit.h"
 #include "driver/cluster/driver_presence.h"
@@ -37,6 +38,30 @@ bool IsNotable(const Json& event) {
   if (reason == NameOf(model::Reason::kRefused)) return false;  // It is shown as the problem.
   return reason.starts_with("CPU") || reason == "FailedResourceClaimCreation" ||
          TextAt(event, "involvedObject", "kind") == "ResourceClaim";
+}
+
+std::chrono::seconds AgeOf(const Json& event, model::WallTime now) {
+  const Json seen = {{"time", LastSeen(event)}};
+  const auto age = now - api::TimeAt(seen, "time").value_or(now);
+  return std::max(std::chrono::floor<std::chrono::seconds>(age), std::chrono::seconds(0));
+}
+
+// Whether an Event of a running pod still describes it. Warnings that last are in the claims'
+// statuses, so as Events they are only history.
+bool StillHolds(const Json& event, const PodFacts& facts) {
+  using enum model::Reason;
+  const auto is = [&](model::Reason reason) { return TextAt(event, "reason") == NameOf(reason); };
+  if (is(kNotAligned) || is(kNotSpread) || is(kCapacityNotSet) || is(kParametersIgnored) ||
+      is(kTakenFromPool)) {
+    return true;  // They are about the grant, which the pod keeps.
+  }
+  // The daemon renews advice every ten minutes, for as long as it applies.
+  const std::chrono::seconds age = AgeOf(event, facts.now);
+  if (age > std::chrono::minutes(11)) return false;
+  if (!is(kPinnedLate)) return is(kLimitThrottles) || is(kRequestBelowClaim);
+  return std::ranges::any_of(api::ReadPod(facts.pod).containers, [&](const auto& container) {
+    return container.second.running_since.value_or(facts.now) <= facts.now - age;
+  });
 }
 
 Json PodCondition(const Json& pod, std::string_view type) {
@@ -169,7 +194,7 @@ Obstacle FailedPrepare(const std::string& message, const EventsByReason& events,
     const Json& halves = At(refusal->second, "metadata", "annotations");
     return {TextAt(halves, model::kCauseAnnotation), TextAt(halves, model::kFixAnnotation)};
   }
-  return {message, "if that is about dra.cpu, run dra-cpu doctor on node " + node};
+  return {message, "if that is about dra.cpu, run kubectl dra-cpu doctor --node " + node};
 }
 
 std::vector<Obstacle> WaitingContainers(const Json& pod) {
@@ -204,7 +229,7 @@ bool IsTerminating(const Json& pod) {
 
 Obstacle AwaitedUnprepare(const Json& pod) {
   return {"it is terminating, and the kubelet cannot finish it without its claims' drivers",
-          "if this outlasts its grace period, run dra-cpu doctor on node " +
+          "if this outlasts its grace period, run kubectl dra-cpu doctor --node " +
               TextAt(pod, "spec", "nodeName")};
 }
 
@@ -305,11 +330,13 @@ Json ExplainPod(const PodFacts& facts) {
   for (const Obstacle& obstacle : obstacles) {
     explanation["problems"].push_back({{"cause", obstacle.cause}, {"fix", obstacle.fix}});
   }
+  const bool healthy = phase == "Running" && obstacles.empty() && observed.gap.empty();
   for (const auto& [reason, event] : events) {
-    if (IsNotable(event)) {
-      explanation["events"].push_back(
-          {{"reason", reason}, {"message", TextAt(event, "message")}, {"time", LastSeen(event)}});
-    }
+    if (!IsNotable(event) || (healthy && !StillHolds(event, facts))) continue;
+    explanation["events"].push_back({{"reason", reason},
+                                     {"message", TextAt(event, "message")},
+                                     {"time", LastSeen(event)},
+                                     {"ageSeconds", AgeOf(event, facts.now).count()}});
   }
   if (facts.cluster && !node.empty()) {
     for (const NodeRoom& room : RoomByNode(*facts.cluster)) {

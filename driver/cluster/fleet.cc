@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "driver/api/collection.h"
 #include "driver/base/status.h"
+#include "driver/cluster/listing.h"
 
 namespace dra_cpu::cluster {
 namespace {
@@ -38,10 +38,9 @@ absl::StatusOr<Fleet> SurveyFleet(api::Reader& client, const std::string& select
   }
   Fleet fleet;
   std::map<std::string, NodeRoom> rooms;
-  const auto nodes = Within("cannot list nodes", api::List(client, "/api/v1/nodes?labelSelector=" +
-                                                                       api::Escape(selector)));
+  const auto nodes = ListNodeNames(client, selector);
   if (nodes.ok()) {
-    for (const Json& node : nodes->items) rooms[TextAt(node, "metadata", "name")] = {};
+    for (const std::string& name : *nodes) rooms[name] = {};
   } else if (selector.empty()) {
     fleet.gaps.push_back("nodes that publish nothing: " + Message(nodes.status()));
   } else {
@@ -51,13 +50,12 @@ absl::StatusOr<Fleet> SurveyFleet(api::Reader& client, const std::string& select
     if (selector.empty() || rooms.contains(room.name)) rooms[room.name] = room;
   }
 
-  const auto pods = api::List(
-      client, "/api/v1/pods?labelSelector=" + api::Escape("app.kubernetes.io/component=daemon"));
+  const auto pods = ListDaemonPods(client);
   std::map<std::string, DaemonState> daemons;
   if (pods.ok()) {
-    daemons = DaemonStates(pods->items);
+    daemons = DaemonStates(*pods);
   } else {
-    fleet.gaps.push_back("whether the daemons run: cannot list pods: " + Message(pods.status()));
+    fleet.gaps.push_back("whether the daemons run: " + Message(pods.status()));
   }
   const DaemonState otherwise = pods.ok() ? DaemonState::kNoPod : DaemonState::kUnknown;
   for (auto& [name, room] : rooms) {

@@ -43,7 +43,7 @@ Observed ObservedOfPod(const PodFacts& facts) {
     observed.containers.push_back(container);
   }
   const std::string see_doctor =
-      "run dra-cpu doctor on node " + TextAt(facts.pod, "spec", "nodeName");
+      "run kubectl dra-cpu doctor --node " + TextAt(facts.pod, "spec", "nodeName");
   for (const auto& [cause, fix] : fixes)
     observed.obstacles.push_back({cause, fix.empty() ? see_doctor : fix});
   return observed;

@@ -7,6 +7,7 @@
 #include "driver/api/pod_reader.h"
 #include "driver/base/names.h"
 #include "driver/base/status.h"
+#include "driver/cluster/listing.h"
 #include "driver/cluster/node_filter.h"
 
 namespace dra_cpu::cluster {
@@ -72,10 +73,15 @@ absl::Status GatherNeighbours(api::Reader& client, const std::string& node, PodF
   return absl::OkStatus();
 }
 
-absl::Status KeepUsableNodes(api::Reader& client, PodFacts& facts) {
-  ASSIGN_OR_RETURN(const api::Listing nodes, api::List(client, "/api/v1/nodes"));
+Json TrimNode(const Json& node) {
+  return {{"metadata", Only(At(node, "metadata"), {"name", "labels"})}, {"spec", At(node, "spec")}};
+}
+
+absl::Status KeepUsableNodes(api::Reader& client, SharedFacts& shared, PodFacts& facts) {
+  if (!shared.nodes) shared.nodes = ListTrimmed(client, "/api/v1/nodes", TrimNode);
+  RETURN_IF_ERROR(shared.nodes->status());
   std::set<std::string> usable;
-  for (const Json& node : nodes.items) {
+  for (const Json& node : **shared.nodes) {
     std::string reason = WhatRulesOut(facts.pod, node);
     for (const PodClaim& claim : facts.claims) {
       if (reason.empty() &&
@@ -118,8 +124,7 @@ bool HasFinished(const Json& pod) {
 }
 
 absl::StatusOr<PodFacts> GatherPodFacts(api::Reader& client, const std::string& name_space,
-                                        const std::string& name) {
-  if (name.empty()) return Invalid("the pod's name is empty");
+                                        const std::string& name, SharedFacts& shared) {
   PodFacts facts;
   ASSIGN_OR_RETURN(facts.pod,
                    GetIfPresent(client, NamespacedPath("/api/v1", name_space, "pods"), name));
@@ -143,14 +148,15 @@ absl::StatusOr<PodFacts> GatherPodFacts(api::Reader& client, const std::string& 
   }
   if (TextAt(facts.pod, "status", "phase") != "Pending" || facts.claims.empty()) return facts;
 
-  absl::StatusOr<ClusterObjects> cluster = ListClusterObjects(client);
-  if (!cluster.ok()) {
-    facts.gaps.push_back(Message(cluster.status()));
+  if (!shared.cluster) shared.cluster = ListClusterObjects(client);
+  if (!shared.cluster->ok()) {
+    facts.gaps.push_back(Message(shared.cluster->status()));
     return facts;
   }
-  facts.cluster = *std::move(cluster);
+  facts.cluster = **shared.cluster;
   if (node.empty()) {
-    note_gap("which nodes the pod may use: cannot list nodes", KeepUsableNodes(client, facts));
+    note_gap("which nodes the pod may use: cannot list nodes",
+             KeepUsableNodes(client, shared, facts));
     note_gap("the holders' priorities: cannot read their pods", GatherHolders(client, facts));
   }
   return facts;

@@ -9,6 +9,7 @@
 #include "driver/api/client.h"
 #include "driver/cluster/capacity.h"
 #include "driver/cluster/holders.h"
+#include "driver/model/pod.h"
 
 namespace dra_cpu::cluster {
 
@@ -23,6 +24,7 @@ struct PodClaim {
 
 // What the API server knows that bears on one pod.
 struct PodFacts {
+  model::WallTime now = std::chrono::system_clock::now();
   Json pod;
   std::vector<PodClaim> claims;
   std::vector<Json> events;  // Of the pod and its claims.
@@ -38,10 +40,16 @@ struct PodFacts {
   std::vector<std::string> gaps;                // What could not be read, and why.
 };
 
+// The large lists, which are read once for all the pods of a workload.
+struct SharedFacts {
+  std::optional<absl::StatusOr<ClusterObjects>> cluster;
+  std::optional<absl::StatusOr<std::vector<Json>>> nodes;
+};
+
 bool HasFinished(const Json& pod);
 
 // Events and cluster-wide lists are optional, since many users may not read them.
 absl::StatusOr<PodFacts> GatherPodFacts(api::Reader& client, const std::string& name_space,
-                                        const std::string& name);
+                                        const std::string& name, SharedFacts& shared);
 
 }  // namespace dra_cpu::cluster

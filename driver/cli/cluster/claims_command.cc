@@ -1,43 +1,38 @@
-#include "absl/strings/str_join.h"
-#include "driver/api/collection.h"
+#include <algorithm>
+
 #include "driver/base/status.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/print/wrap.h"
-#include "driver/cluster/capacity.h"
 #include "driver/cluster/claim_summary.h"
+#include "driver/cluster/listing.h"
 
 namespace dra_cpu::cli {
 namespace {
 
-using cluster::ClaimSummary;
-
-Json ClaimsDocument(const std::vector<ClaimSummary>& claims) {
-  Json list = Json::array();
-  for (const ClaimSummary& claim : claims) {
-    list.push_back({{"namespace", claim.name_space},
-                    {"name", claim.name},
-                    {"pods", claim.pods},
-                    {"node", claim.node},
-                    {"count", claim.count},
-                    {"cpus", claim.cpus.ToString()},
-                    {"state", claim.state}});
-  }
-  return list;
+// Null for none.
+Json ClaimDocument(const std::optional<cluster::ClaimSummary>& claim) {
+  if (!claim) return nullptr;
+  return {{"namespace", claim->name_space},
+          {"name", claim->name},
+          {"pods", claim->pods},
+          {"node", claim->node},
+          {"count", claim->count},
+          {"cpus", claim->cpus.ToString()},
+          {"state", claim->state}};
 }
 
 // `name_space` is empty for all of them.
-void PrintClaims(std::ostream& out, const std::vector<ClaimSummary>& claims,
+void PrintClaims(std::ostream& out, const std::vector<Json>& claims,
                  const std::string& name_space) {
   if (claims.empty()) {
     out << "No CPU claims" << (name_space.empty() ? "" : " in namespace " + name_space) << ".\n";
     return;
   }
-  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   Rows rows = {{"NAMESPACE", "CLAIM", "PODS", "NODE", "COUNT", "CPUS", "STATE"}};
-  for (const ClaimSummary& claim : claims) {
-    rows.push_back({claim.name_space, claim.name, or_dash(absl::StrJoin(claim.pods, ",")),
-                    or_dash(claim.node), std::to_string(claim.count),
-                    or_dash(claim.cpus.ToString()), claim.state});
+  for (const Json& claim : claims) {
+    rows.push_back({TextAt(claim, "namespace"), TextAt(claim, "name"), Cell(At(claim, "pods")),
+                    Cell(At(claim, "node")), Cell(At(claim, "count")), Cell(At(claim, "cpus")),
+                    TextAt(claim, "state")});
   }
   if (!name_space.empty()) {
     for (std::vector<std::string>& row : rows) row.erase(row.begin());
@@ -51,24 +46,24 @@ absl::Status ClaimsCommand(const Arguments& arguments, const ClusterAccess& acce
                            std::ostream& out) {
   const std::string name_space = arguments.all_namespaces ? "" : access.name_space;
   const std::string scope = name_space.empty() ? "" : "namespaces/" + api::Escape(name_space) + "/";
-  ASSIGN_OR_RETURN(const std::vector<Json> objects,
-                   cluster::ListResource(*access.reader, scope + "resourceclaims"));
-  std::vector<ClaimSummary> claims;
-  for (const Json& object : objects) {
-    if (auto summary = cluster::SummarizeClaim(object)) claims.push_back(*std::move(summary));
-  }
-  const absl::StatusOr<api::Listing> pods = api::List(*access.reader, "/api/v1/" + scope + "pods");
+  ASSIGN_OR_RETURN(
+      std::vector<Json> claims,
+      cluster::ListResource(*access.reader, scope + "resourceclaims", [](const Json& claim) {
+        return ClaimDocument(cluster::SummarizeClaim(claim));
+      }));
+  const absl::StatusOr<std::vector<Json>> pods = cluster::ListTrimmed(
+      *access.reader, "/api/v1/" + scope + "pods",
+      [](const Json& pod) { return ClaimDocument(cluster::SummarizeAutoClaims(pod)); });
   Json document;
   if (pods.ok()) {
-    for (const Json& pod : pods->items) {
-      if (auto summary = cluster::SummarizeAutoClaims(pod)) claims.push_back(*std::move(summary));
-    }
+    claims.insert(claims.end(), pods->begin(), pods->end());
   } else {
     document["notChecked"].push_back("automatic claims: cannot list pods: " +
                                      Message(pods.status()));
   }
-  std::ranges::stable_sort(claims, {}, &ClaimSummary::name_space);
-  document["claims"] = ClaimsDocument(claims);
+  std::ranges::stable_sort(claims, {},
+                           [](const Json& claim) { return TextAt(claim, "namespace"); });
+  document["claims"] = claims;
   Print(out, arguments.format, document, [&] {
     PrintClaims(out, claims, name_space);
     for (const Json& gap : At(document, "notChecked"))

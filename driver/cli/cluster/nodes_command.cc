@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <map>
+
 #include "driver/base/status.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/print/wrap.h"
@@ -28,6 +31,10 @@ Json ClassesDocument(const std::vector<cluster::ClassRoom>& rooms) {
   return classes;
 }
 
+bool HasDeviceMemory(const cluster::NodeRoom& node) {
+  return node.device_memory_bytes > 0 || !node.device_memory_nodes.empty();
+}
+
 Json FleetDocument(const cluster::Fleet& fleet) {
   Json nodes = Json::array();
   for (const auto& [node, daemon] : fleet.nodes) {
@@ -45,6 +52,10 @@ Json FleetDocument(const cluster::Fleet& fleet) {
                      {"daemon", DaemonStateName(daemon)},
                      {"classes", ClassesDocument(node.classes)},
                      {"numaNodes", numa_nodes}});
+    if (HasDeviceMemory(node)) {
+      nodes.back()["deviceMemory"] = {{"numaNodes", node.device_memory_nodes},
+                                      {"bytes", node.device_memory_bytes}};
+    }
   }
   return {{"nodes", nodes}, {"total", ClassesDocument(fleet.totals)}, {"notChecked", fleet.gaps}};
 }
@@ -68,6 +79,48 @@ std::vector<std::string> NumaRow(const std::string& node, const std::string& id,
   for (size_t i = 0; i < room.memory.bytes.size(); ++i)
     row.push_back(FreeOfTotal(room.free_memory.bytes[i], room.memory.bytes[i]));
   return row;
+}
+
+// A node's CPUs over all its classes, with the largest claim that fits at each level.
+struct Overview {
+  int64_t total = 0;
+  int64_t free = 0;
+  std::map<std::string, int64_t> largest;
+};
+
+Overview OverviewOf(const std::vector<cluster::ClassRoom>& classes) {
+  Overview overview;
+  for (const cluster::ClassRoom& room : classes) {
+    overview.total = std::max(overview.total, room.total);
+    overview.free = std::max(overview.free, room.free);
+    overview.largest[room.level] = std::max(overview.largest[room.level], room.largest);
+  }
+  return overview;
+}
+
+std::vector<std::string> OverviewRow(const std::string& name, const Overview& overview) {
+  const auto cell = [](bool known, int64_t count) { return known ? std::to_string(count) : "-"; };
+  std::vector<std::string> row = {name, cell(!overview.largest.empty(), overview.total),
+                                  cell(!overview.largest.empty(), overview.free)};
+  for (const char* level : {"numa", "socket", "machine"}) {
+    const auto largest = overview.largest.find(level);
+    row.push_back(largest == overview.largest.end() ? "-" : std::to_string(largest->second));
+  }
+  return row;
+}
+
+Rows RowsByNode(const cluster::Fleet& fleet) {
+  Rows rows = {{"NODE", "TOTAL", "FREE", "LARGEST-NUMA", "LARGEST-SOCKET", "LARGEST-MACHINE"}};
+  Overview sum = {.largest = OverviewOf(fleet.totals).largest};
+  for (const cluster::FleetNode& node : fleet.nodes) {
+    const Overview overview = OverviewOf(node.room.classes);
+    rows.emplace_back(OverviewRow(node.room.name, overview)).push_back(NoteOn(node));
+    if (node.daemon == DaemonState::kNotReady) continue;
+    sum.total += overview.total;
+    sum.free += overview.free;
+  }
+  rows.push_back(OverviewRow(kTotalRow, sum));
+  return rows;
 }
 
 Rows RowsByClass(const cluster::Fleet& fleet) {
@@ -102,6 +155,10 @@ Rows RowsByNumaNode(const cluster::Fleet& fleet) {
       sum.free_memory += room.free_memory;
       sum.largest = std::max(sum.largest, room.largest);
     }
+    if (HasDeviceMemory(node.room)) {
+      rows.push_back({name, Cell(node.room.device_memory_nodes), "-", "-", "-",
+                      DescribeBytes(node.room.device_memory_bytes), "-", "-", "(device memory)"});
+    }
   }
   rows.push_back(NumaRow(kTotalRow, "", sum));
   return rows;
@@ -109,7 +166,9 @@ Rows RowsByNumaNode(const cluster::Fleet& fleet) {
 
 void PrintFleet(std::ostream& out, const cluster::Fleet& fleet, const Arguments& arguments) {
   if (!fleet.nodes.empty()) {
-    PrintTable(out, arguments.by_numa_node ? RowsByNumaNode(fleet) : RowsByClass(fleet));
+    PrintTable(out, arguments.by == "numa"    ? RowsByNumaNode(fleet)
+                    : arguments.by == "class" ? RowsByClass(fleet)
+                                              : RowsByNode(fleet));
   } else if (arguments.selector.empty()) {
     out << "No node publishes CPUs. Check that the dra-cpu DaemonSet is running.\n";
   } else {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/base/status.h"
+#include "driver/cli/node/memory_check.h"
 #include "driver/plan/assignment.h"
 
 namespace dra_cpu::cli {
@@ -65,12 +66,20 @@ Check CheckPolicy(const Examination& found) {
           Message(policy) + "; make sure that the kubelet's cpuManagerPolicy is none"};
 }
 
+bool LacksPermissionOn(const Examination& found, std::string_view resource) {
+  return found.missing_permissions && found.missing_permissions->ok() &&
+         std::ranges::count(**found.missing_permissions, resource, &cluster::Permission::resource) >
+             0;
+}
+
 std::vector<Check> CheckKubeletSettings(const Examination& found) {
   constexpr char kName[] = "kubelet-config";
   if (!found.report.ok()) return {NeedsDaemon(kName)};
   const absl::Status& error = found.kubelet_settings.status();
   if (absl::IsFailedPrecondition(error))
     return {{kName, Result::kSkipped, "needs the daemon's pod"}};
+  if (absl::IsPermissionDenied(error) && LacksPermissionOn(found, "nodes"))
+    return {{kName, Result::kSkipped, "needs the permission to get nodes"}};
   if (!error.ok()) {
     return {{kName, Result::kWarning,
              absl::StrFormat("cannot read the kubelet's reservedSystemCPUs, so such "
@@ -232,6 +241,11 @@ std::vector<Check> JudgeNode(const Examination& found) {
                                CheckPool(found)};
   for (Check& check : CheckKubeletSettings(found)) checks.push_back(std::move(check));
   for (Check& check : CheckCpusets(found)) checks.push_back(std::move(check));
+  if (found.missing_permissions)
+    checks.push_back(cluster::JudgePermissions("the daemon", *found.missing_permissions));
+  if (found.rollout) checks.push_back(*found.rollout);
+  if (auto memory = CheckAllocatableMemory(found.machine, found.node))
+    checks.push_back(*std::move(memory));
   if (!found.report.ok()) return checks;
   for (const model::Finding& finding : found.report->status.findings) {
     // A finding about a claim comes once for each of its pods.

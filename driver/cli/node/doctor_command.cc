@@ -1,22 +1,24 @@
-#include <algorithm>
+#include <cstdlib>
 
-#include "absl/strings/ascii.h"
+#include "driver/api/connect.h"
 #include "driver/base/status.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/node/checkup.h"
-#include "driver/cli/print/wrap.h"
+#include "driver/cli/print/checks.h"
+#include "driver/cluster/rollout.h"
 #include "driver/ledger/format.h"
 #include "driver/ledger/layout.h"
+#include "driver/publish/slices/device_memory.h"
 #include "driver/runtime/cpu_manager.h"
 
 namespace dra_cpu::cli {
 namespace {
 
-absl::Status TryLayout(const Arguments& arguments, Examination& found) {
-  ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments.config));
+absl::Status TryLayout(const Arguments& arguments, Config& config, Examination& found) {
+  ASSIGN_OR_RETURN(config, LoadConfig(arguments.config));
   found.configured_pinning = config.pinning;
-  ASSIGN_OR_RETURN(Machine machine, ReadMachine(arguments.paths.host_root, config.memory_nodes));
-  ASSIGN_OR_RETURN(const auto layout, ledger::MakeLayout(std::move(machine), config));
+  ASSIGN_OR_RETURN(found.machine, ReadMachine(arguments.paths.host_root, config.memory_nodes));
+  ASSIGN_OR_RETURN(const auto layout, ledger::MakeLayout(found.machine, config));
   found.layout_warning = ledger::LayoutWarning(*layout);
   return absl::OkStatus();
 }
@@ -24,6 +26,48 @@ absl::Status TryLayout(const Arguments& arguments, Examination& found) {
 absl::StatusOr<size_t> CountLedgerClaims(const Paths& paths) {
   ASSIGN_OR_RETURN(const model::Ledger ledger, ledger::ReadLedger(paths.ledger()));
   return ledger.size();
+}
+
+absl::StatusOr<std::vector<bool>> ReviewOwnAccess(api::Client& client,
+                                                  const cluster::Permissions& permissions) {
+  std::vector<bool> allowed;
+  for (const cluster::Permission& permission : permissions) {
+    ASSIGN_OR_RETURN(
+        const Json review,
+        client.Send({api::Method::kPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+                     cluster::AccessReview(permission)}));
+    allowed.push_back(IsTrueAt(review, "status", "allowed"));
+  }
+  return allowed;
+}
+
+// In the daemon's pod this has the daemon's credentials. Elsewhere it uses only a kubeconfig that
+// it is given, since the one in a home folder may be for another cluster.
+void AskApiServer(const Config& config, const std::string& node_name, Examination& found) {
+  const bool in_pod = !OwnPodUid().empty();
+  const bool needs_node = !slices::DeviceMemoryOf(found.machine).nodes.empty();
+  const bool has_kubeconfig = !config.kubeconfig.empty() || std::getenv("KUBECONFIG") != nullptr;
+  found.node =
+      absl::FailedPreconditionError("it needs the daemon's pod, or KUBECONFIG and NODE_NAME");
+  if (node_name.empty() || !(in_pod || (needs_node && has_kubeconfig))) return;
+
+  const absl::StatusOr<api::Connection> connection =
+      api::Connect({.kubeconfig = config.kubeconfig, .timeout = std::chrono::seconds(3)});
+  if (!connection.ok()) {
+    found.node = connection.status();
+    if (in_pod) found.missing_permissions = connection.status();
+    return;
+  }
+  api::Client& client = *connection->client;
+  if (needs_node) found.node = client.Get("/api/v1/nodes/" + api::Escape(node_name));
+  if (!in_pod) return;
+  const char* reschedule = std::getenv("DRA_CPU_RESCHEDULE");
+  found.missing_permissions = cluster::MissingPermissions(
+      {.auto_claims = config.auto_claims.enabled,
+       .reschedules = reschedule != nullptr && std::string_view(reschedule) == "true"},
+      [&](const cluster::Permissions& needed) { return ReviewOwnAccess(client, needed); });
+  if (found.missing_permissions->ok())
+    found.rollout = cluster::CheckSuccessors(client, node_name, OwnPodUid());
 }
 
 Examination ExamineNode(const Arguments& arguments) {
@@ -38,44 +82,21 @@ Examination ExamineNode(const Arguments& arguments) {
       .has_nri_socket = fs::is_socket(paths.nri_socket, absent),
       .has_plugin_registry = fs::is_directory(paths.registration_socket().parent_path(), absent),
       .has_registration_socket = fs::is_socket(paths.registration_socket(), absent)};
-  found.layout = TryLayout(arguments, found);
+  Config config;
+  found.layout = TryLayout(arguments, config, found);
+  AskApiServer(config, found.report.ok() ? found.report->node_name : NodeName(arguments, config),
+               found);
   if (found.report.ok())
     found.kubelet_settings = runtime::FetchKubeletConfig(found.report->node_name);
   return found;
-}
-
-std::string ResultName(Check::Result result) {
-  switch (result) {
-    case Check::Result::kOk:
-      return "ok";
-    case Check::Result::kSkipped:
-      return "skipped";
-    case Check::Result::kWarning:
-      return "warning";
-    case Check::Result::kFailed:
-      break;
-  }
-  return "failed";
 }
 
 }  // namespace
 
 absl::Status DoctorCommand(const Arguments& arguments, std::ostream& out) {
   const std::vector<Check> checks = JudgeNode(ExamineNode(arguments));
-  const auto failures = std::ranges::count(checks, Check::Result::kFailed, &Check::result);
-  Json document = {{"healthy", failures == 0}};
-  Rows rows = {{"CHECK", "RESULT", "DETAIL"}};
-  for (const Check& check : checks) {
-    const std::string result = ResultName(check.result);
-    document["checks"].push_back(
-        {{"name", check.name}, {"result", result}, {"detail", check.detail}});
-    const bool failed = check.result == Check::Result::kFailed;
-    rows.push_back({check.name, failed ? absl::AsciiStrToUpper(result) : result, check.detail});
-  }
-  Print(out, arguments.format, document, [&] { PrintTable(out, FitToScreen(rows)); });
-  if (failures == 0) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrFormat("%d of %d checks failed", failures, checks.size()));
+  Print(out, arguments.format, ChecksDocument(checks), [&] { PrintChecks(out, checks); });
+  return VerdictOn(checks);
 }
 
 }  // namespace dra_cpu::cli

@@ -26,7 +26,8 @@ absl::StatusOr<daemon::RunOptions> RunOptionsFrom(const Arguments& arguments) {
                    .paths = arguments.paths,
                    .config = config,
                    .launcher = self.parent_path() / "dra-cpu-exec",
-                   .reschedule = arguments.reschedule},
+                   .reschedule = arguments.reschedule,
+                   .per_pod_metrics = arguments.per_pod_metrics},
       .kubeconfig = arguments.kubeconfig.empty() ? config.kubeconfig : arguments.kubeconfig,
       .bind_address = arguments.bind_address,
       .release = arguments.release};

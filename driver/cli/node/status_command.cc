@@ -37,7 +37,8 @@ void CompleteFromDaemon(publish::Report report, StatusView& status) {
 absl::Status CompleteFromConfig(const Arguments& arguments, const Config& config,
                                 StatusView& status) {
   const CpuSet claimed = ledger::ClaimedCpus(status.machine, config, status.ledger);
-  ASSIGN_OR_RETURN(const auto layout, ledger::MakeLayout(status.machine, config, claimed));
+  ASSIGN_OR_RETURN(const auto layout, ledger::MakeLayout(status.machine, config, claimed, {},
+                                                         model::SharedParts(status.ledger)));
   status.reserved = layout->reserved;
   status.floor = layout->floor;
   status.pool = layout->shareable - claimed;

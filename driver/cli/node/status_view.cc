@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <set>
 #include <sstream>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "driver/cli/command.h"
+#include "driver/cli/node/holders.h"
 #include "driver/cli/print/cpu_picture.h"
 #include "driver/cli/print/wrap.h"
 #include "driver/ledger/memory_room.h"
@@ -17,34 +17,6 @@
 
 namespace dra_cpu::cli {
 namespace {
-
-struct Holder {
-  const model::Claim* claim = nullptr;
-  CpuSet cpus;
-  std::set<std::string> pods;  // Names only: they are in the claim's namespace.
-  std::vector<const status::ContainerStatus*> containers;
-};
-
-// In the order of the picture, so that neighbours there have different marks.
-std::vector<Holder> HoldersOf(const StatusView& status) {
-  std::map<std::string_view, std::vector<const status::ContainerStatus*>> containers;
-  for (const status::ContainerStatus& container : status.containers) {
-    for (const std::string& uid : container.claim_uids) containers[uid].push_back(&container);
-  }
-  std::vector<Holder> holders;
-  for (const auto& [uid, claim] : status.ledger) {
-    Holder holder{.claim = claim.get(), .cpus = claim->cpus(), .containers = containers[uid]};
-    for (const auto* container : holder.containers) holder.pods.insert(container->pod.name);
-    if (holder.pods.empty()) {  // Those that it was prepared for may have gone since.
-      for (const model::ObjectRef& pod : claim->pods) holder.pods.insert(pod.name);
-    }
-    holders.push_back(std::move(holder));
-  }
-  std::ranges::stable_sort(holders, {}, [](const Holder& holder) {
-    return holder.cpus.empty() ? -1 : holder.cpus.front();
-  });
-  return holders;
-}
 
 Json HolderDocument(const Machine& machine, const Holder& holder) {
   Json grants = Json::array();
@@ -217,7 +189,7 @@ void PrintMemory(std::ostream& out, const std::vector<NodeMemory>& nodes) {
 }  // namespace
 
 Json StatusDocument(const StatusView& status) {
-  const std::vector<Holder> holders = HoldersOf(status);
+  const std::vector<Holder> holders = HoldersOf(status.ledger, status.containers);
   Json claims = Json::array();
   for (const Holder& holder : holders) claims.push_back(HolderDocument(status.machine, holder));
   Json memory = Json::array();
@@ -239,7 +211,7 @@ Json StatusDocument(const StatusView& status) {
 }
 
 void PrintStatus(std::ostream& out, const StatusView& status, Colour colour) {
-  const std::vector<Holder> holders = HoldersOf(status);
+  const std::vector<Holder> holders = HoldersOf(status.ledger, status.containers);
   if (!status.node_name.empty()) PrintTable(out, {{"Node:", status.node_name}, {}});
   PrintPicture(out, status, holders, colour);
   out << '\n';

@@ -36,6 +36,12 @@ std::string DescribeContainer(const Json& container) {
          (At(container, "mixed") == true ? ", mixed" : "");
 }
 
+std::string DescribeAge(int64_t seconds) {
+  if (seconds < 120) return absl::StrFormat("%ds", seconds);
+  if (seconds < 7200) return absl::StrFormat("%dm", seconds / 60);
+  return absl::StrFormat("%dh", seconds / 3600);
+}
+
 }  // namespace
 
 void PrintExplanation(std::ostream& out, const Json& explanation) {
@@ -64,7 +70,9 @@ void PrintExplanation(std::ostream& out, const Json& explanation) {
     print("  Fix:   ", TextAt(problem, "fix"));
   }
   for (const Json& event : At(explanation, "events")) {
-    print("  Event: ", TextAt(event, "reason") + ": " + TextAt(event, "message"));
+    print("  Event: ", absl::StrFormat("%s, %s ago: %s", TextAt(event, "reason"),
+                                       DescribeAge(IntegerAt(event, "ageSeconds").value_or(0)),
+                                       TextAt(event, "message")));
   }
   for (const Json& gap : At(explanation, "notChecked")) print("  Not checked: ", TextAt(gap));
 }

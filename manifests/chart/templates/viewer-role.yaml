@@ -1,6 +1,7 @@
 {{- include "dra-cpu.readValues" . }}
 {{- if and .Values.rbac.create (ne (toString .Values.rbac.viewer) "false") }}
-# What `dra-cpu nodes`, `claims` and `explain` read. Nobody is bound to it.
+# What `dra-cpu nodes`, `claims` and `explain` read, and `doctor` of the cluster's objects. It
+# leaves out pods/exec, which `top`, `status` and `doctor` need to ask the nodes. Nobody is bound to it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -11,6 +12,19 @@ rules:
   resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
   verbs: [get, list]
 - apiGroups: [""]
-  resources: [nodes, pods, events]
+  resources: [nodes, pods, events, namespaces, replicationcontrollers]
   verbs: [get, list]
+- apiGroups: [apps]
+  resources: [daemonsets, deployments, replicasets, statefulsets]
+  verbs: [get, list]
+- apiGroups: [batch]
+  resources: [cronjobs, jobs]
+  verbs: [get, list]
+- apiGroups: [admissionregistration.k8s.io]
+  resources:
+  - mutatingadmissionpolicies
+  - mutatingadmissionpolicybindings
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs: [list]
 {{- end }}

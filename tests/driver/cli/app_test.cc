@@ -38,8 +38,8 @@ TEST_CASE("A failure exits with 1, and says why") {
 }
 
 TEST_CASE("Every command has an example, and is completed with its flags") {
-  const std::string command = GENERATE("run", "topology", "slices", "placement", "status", "doctor",
-                                       "release", "nodes", "explain");
+  const std::string command = GENERATE("run", "topology", "slices", "placement", "status", "top",
+                                       "doctor", "release", "nodes", "explain");
   const Invocation help({command, "--help"});
   CHECK(help.status == 0);
   CHECK_THAT(help.out.str(), Catch::Contains("Example:") && Catch::Contains("dra-cpu " + command));

@@ -120,6 +120,49 @@ TEST_CASE("`doctor` fails what is wrong, and warns of what it cannot tell") {
   }
 }
 
+TEST_CASE("`doctor` names the permissions that the daemon lacks, and no other") {
+  cli::Examination findings = HealthyNode();
+  const auto without = [&](const std::set<std::string>& resources) {
+    findings.missing_permissions =
+        cluster::MissingPermissions({}, [&](const cluster::Permissions& needed) {
+          std::vector<bool> allowed;
+          for (const auto& one : needed) allowed.push_back(!resources.contains(one.resource));
+          return allowed;
+        });
+  };
+  without({"events"});
+  CHECK(ChecksWith(CheckResult::kFailed, findings).empty());
+  CHECK_THAT(ChecksWith(CheckResult::kWarning, findings),
+             Catch::StartsWith("permissions: the daemon may not create,update,list,watch events;"));
+  without({"resourceclaims", "nodes"});
+  findings.kubelet_settings = absl::PermissionDeniedError("cannot get nodes");
+  CHECK_THAT(
+      ChecksWith(CheckResult::kFailed, findings),
+      Catch::StartsWith("permissions: the daemon may not get,list resourceclaims, get nodes;"));
+  CHECK(ChecksWith(CheckResult::kWarning, findings).empty());
+}
+
+TEST_CASE("`doctor` says how much to reserve while allocatable memory counts device memory") {
+  cli::Examination findings = HealthyNode();
+  findings.machine = MakeMachine({.sockets = 2});  // With 32Gi.
+  findings.machine.numa_nodes[0].huge_pages = {{uint64_t{1} << 30, 2}};
+  for (const int id : {2, 10}) {
+    findings.machine.numa_nodes.push_back(
+        {.id = id, .memory_bytes = uint64_t{8} << 30, .kind = NodeKind::kDeviceMemory});
+  }
+  const auto warning_at = [&](const char* allocatable) {
+    findings.node.emplace()["status"]["allocatable"]["memory"] = allocatable;
+    return ChecksWith(CheckResult::kWarning, findings);
+  };
+  CHECK_THAT(ChecksWith(CheckResult::kWarning, findings), Catch::StartsWith("memory: cannot tell"));
+  CHECK_THAT(warning_at("45Gi"),
+             Catch::Contains("of 45.0Gi counts device memory (16.0Gi on NUMA nodes 2,10)") &&
+                 Catch::Contains("should be 16Gi more than the system needs") &&
+                 Catch::Contains("at least 15Gi more than now"));
+  CHECK_THAT(warning_at("31457281Ki"), Catch::Contains("at least 1Mi more"));
+  CHECK(warning_at("30Gi").empty());
+}
+
 TEST_CASE("With the daemon down, `doctor` checks what it can itself, and fails") {
   const Host host;
   const cli::Arguments arguments{.format = cli::Format::kJson,

@@ -1,6 +1,7 @@
 #include <map>
 #include <sstream>
 
+#include "driver/api/pod_reader.h"
 #include "driver/cli/print/explanation_text.h"
 #include "driver/cluster/explanation.h"
 #include "tests/driver/cli/sample_cluster.h"
@@ -38,8 +39,10 @@ class ExplainedPod : public api::Client {
 
   std::string Text() {
     std::ostringstream out;
-    cli::PrintExplanation(out,
-                          cluster::ExplainPod(Must(cluster::GatherPodFacts(*this, "team", "db"))));
+    cluster::SharedFacts shared;
+    cluster::PodFacts facts = Must(cluster::GatherPodFacts(*this, "team", "db", shared));
+    facts.now = *api::TimeAt({{"now", "2026-01-01T00:30:00Z"}}, "now");
+    cli::PrintExplanation(out, cluster::ExplainPod(facts));
     return out.str();
   }
 
@@ -131,6 +134,18 @@ TEST_CASE_METHOD(ExplainedPod, "explain says why a pod has no node") {
     cluster.slices[0]["spec"]["devices"].erase(7);
     CHECK_THAT(Text(), Contains("charged to budgets, and no node publishes any"));
   }
+  SECTION("a class that admission added is gone") {
+    Json& requests = claim["spec"]["devices"]["requests"];
+    requests[1] = R"({"name": "dra-cpu-budget-machine-0",
+                      "exactly": {"deviceClassName": "machine-budget.dra.cpu"}})"_json;
+    CHECK_THAT(Text(), !Contains("no DeviceClass"));
+    cluster.classes.pop_back();
+    requests[2] = R"({"name": "dra-cpu-budget-meter",
+                      "firstAvailable": [{"deviceClassName": "anchor.dra.cpu"}]})"_json;
+    CHECK_THAT(Text(), Contains("no DeviceClass \"machine-budget.dra.cpu\"") &&
+                           Contains("no DeviceClass \"anchor.dra.cpu\"") &&
+                           !Contains("tolerations"));
+  }
   SECTION("gated") {
     pod["spec"]["schedulingGates"][0]["name"] = "example.com/quota";
     CHECK_THAT(Text(), Contains("scheduling gate example.com/quota"));
@@ -191,11 +206,11 @@ TEST_CASE_METHOD(ExplainedPod, "explain shows where a running pod's CPUs are") {
   pod["status"]["phase"] = "Running";
   claim["status"]["devices"][0] = SampleResult("numa1", 2);
   claim["status"]["devices"][0]["data"] = {{"cpus", "4-5"}, {"numaNodes", "1"}};
-  AddEvent("CPUsMoved", "from 0-1");
+  AddEvent("CPUsNotAligned", "far from the GPU");
   AddEvent("Pulled", "an image");
   CHECK(Text() == R"(Pod team/db is on node worker.
   CPUs:  claim db-1, request cpus: CPUs 4-5 on NUMA node 1, for app
-  Event: CPUsMoved: from 0-1
+  Event: CPUsNotAligned, 30m ago: far from the GPU
 )");
   pod["spec"]["containers"][0].erase("resources");
   CHECK_THAT(Text(), Contains("add {name: fast} to its resources.claims"));
@@ -203,7 +218,29 @@ TEST_CASE_METHOD(ExplainedPod, "explain shows where a running pod's CPUs are") {
   CHECK_THAT(Text(), Contains("no CPU claim"));
   pod["status"]["phase"] = "Succeeded";
   CHECK_THAT(Text(), Contains("has finished"));
-  CHECK_THAT(ErrorOf(cluster::GatherPodFacts(*this, "other", "db")), Contains("pass -n NAMESPACE"));
+  cluster::SharedFacts shared;
+  CHECK_THAT(ErrorOf(cluster::GatherPodFacts(*this, "other", "db", shared)),
+             Contains("pass -n NAMESPACE"));
+}
+
+TEST_CASE_METHOD(ExplainedPod, "explain tells the past only of a pod that is in trouble") {
+  Schedule();
+  pod["status"]["phase"] = "Running";
+  Json& container = pod["status"]["containerStatuses"][0] = {{"name", "app"}};
+  container["state"]["running"]["startedAt"] = "2026-01-01T00:00:00Z";
+  AddEvent("CPUsMoved", "from 0-1", "2026-01-01T00:29:50Z");
+  AddEvent("CPUsNotExclusive", "since repaired", "2026-01-01T00:29:00Z");
+  AddEvent("CPULimitThrottles", "not renewed since");
+  CHECK_THAT(Text(), !Contains("Event"));
+
+  AddEvent("CPULimitThrottles", "renewed", "2026-01-01T00:25:00Z");
+  AddEvent("CPUsPinnedLate", "restart it", "2026-01-01T00:25:00Z");
+  CHECK_THAT(Text(), Contains("CPULimitThrottles, 5m ago: renewed") && Contains("CPUsPinnedLate"));
+  container["state"]["running"]["startedAt"] = "2026-01-01T00:26:00Z";
+  CHECK_THAT(Text(), !Contains("CPUsPinnedLate"));
+
+  container["state"] = {{"waiting", {{"reason", "CrashLoopBackOff"}, {"message", "back-off"}}}};
+  CHECK_THAT(Text(), Contains("CPUsMoved, 10s ago") && Contains("CPUsNotExclusive, 60s ago"));
 }
 
 TEST_CASE_METHOD(ExplainedPod, "explain says why a pod that has started is stuck") {
@@ -213,7 +250,7 @@ TEST_CASE_METHOD(ExplainedPod, "explain says why a pod that has started is stuck
       "state": {"waiting": {"reason": "CrashLoopBackOff", "message": "back-off 10s"}}})"_json;
   CHECK_THAT(Text(), Contains("container app: CrashLoopBackOff"));
   pod["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z";
-  CHECK_THAT(Text(), Contains("it is terminating") && Contains("doctor on node worker"));
+  CHECK_THAT(Text(), Contains("it is terminating") && Contains("doctor --node worker"));
 }
 
 TEST_CASE_METHOD(ExplainedPod,
