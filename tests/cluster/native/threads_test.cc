@@ -45,7 +45,9 @@ TEST_CASE("workerThreads pins Redis, and programs that pin nothing keep all that
                                  "500000000"};
   cluster.Start(redis);
   const CpuSet held = model::HeldCpus(cluster.Ledger());
-  const std::string shared = cluster.EnvOf("redis").at("DRA_SHARED_CPUSET");
+  const std::string shared =
+      testing::Cpus(cluster.Kubectl({"exec", "redis", "--", "cat", "/run/dra-cpu/shared-cpuset"}))
+          .ToString();
   const std::string worker = "redis-server " + held.ToString() + "\n";
   const auto shows = [&](const std::string& pod, const std::string& line,
                          const std::string& container = "app") {
