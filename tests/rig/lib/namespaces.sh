@@ -2,13 +2,17 @@
 # shellcheck shell=bash disable=SC2154
 
 # A PID and a start time identify a process even after its PID is reused.
-process_id() { awk '$3 != "Z" { print $1, $22 }' "/proc/$1/stat" 2>/dev/null; }
+# Every command of a test comes through here, so this starts no process.
+read_start_time() {
+  local fields
+  read -ra fields 2>/dev/null <"/proc/$1/stat" && [[ ${fields[2]} != Z ]] && start_time=${fields[21]}
+}
 
 # Also sets `init` to the PID of the rig's first process.
 running() {
-  local started
+  local started start_time
   [[ -s $state/init ]] && read -r init started <"$state/init" &&
-    [[ $(process_id "$init") == "$init $started" ]]
+    read_start_time "$init" && [[ $start_time == "$started" ]]
 }
 
 use_rig_environment() {
@@ -34,9 +38,10 @@ hide_sysctls() {
 
 # PID 1 of the rig: when it exits, the kernel ends every process in it.
 boot() {
-  local pid
+  local pid start_time
   read -r pid _ </proc/self/stat # /proc is still the host's
-  process_id "$pid" >"$state/init.new"
+  read_start_time "$pid"
+  echo "$pid $start_time" >"$state/init.new"
   mount -t proc proc /proc
   # /var/lib/kubelet and its like need mount points, so the folders above them are replaced.
   mount -t tmpfs -o mode=755 tmpfs /run
