@@ -3,6 +3,12 @@ find_package(Catch2 REQUIRED)
 # Optimizing the tests would take longer than running them.
 string(APPEND CMAKE_CXX_FLAGS_RELEASE " -O0")
 
+# Only the fuzzers need the coverage counters, which would slow the other tests by half.
+add_subdirectory(fuzz)
+if(DRA_CPU_SANITIZE MATCHES "fuzzer-no-link")
+  add_compile_options(-fno-sanitize=fuzzer-no-link)
+endif()
+
 add_subdirectory(support)
 add_custom_target(unit_tests)
 
@@ -33,7 +39,7 @@ endfunction()
 
 # Tests mirror the source folders.
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt driver/*/CMakeLists.txt)
-list(FILTER folders EXCLUDE REGEX "/support/CMakeLists.txt$")
+list(FILTER folders EXCLUDE REGEX "/(fuzz|support)/CMakeLists.txt$")
 foreach(file IN LISTS folders)
   cmake_path(GET file PARENT_PATH folder)
   add_subdirectory(${folder})
