@@ -94,6 +94,7 @@ void AddContainers(const Json& pod, const std::map<std::string, Json>& claims,
       testing::ContainerFacts& added = facts.containers.emplace_back();
       added.name = absl::StrCat(KeyOf(pod), "/", name);
       added.cpus = OrThrow(CpuSet::Parse(cpuset->second));
+      added.best_effort = TextAt(pod, "status", "qosClass") == "BestEffort";
       if (read.containers.at(name).runs_first) {
         for (const auto& [other, spec] : read.containers) {
           added.borrowed_uids.insert(model::AutoClaimOf(read.ref, other).ref.uid);
