@@ -2,7 +2,7 @@ add_subdirectory(harness)
 add_subdirectory(noise)
 add_subdirectory(stand_in_driver)
 
-# How many native rigs run side by side. Their tests mostly wait, and each takes about 1 GiB.
+# How many native rigs run side by side. Their tests mostly wait, and each takes about 1.2 GiB.
 set(native_rigs 4)
 set(numa_rigs 1)
 
