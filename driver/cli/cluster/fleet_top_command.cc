@@ -2,7 +2,6 @@
 #include "driver/cli/cluster/fan_out.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/print/usage_table.h"
-#include "driver/cli/print/wrap.h"
 
 namespace dra_cpu::cli {
 
@@ -15,7 +14,6 @@ absl::Status FleetTopCommand(const Arguments& arguments, api::Kubectl& kubectl, 
       AskNodes(patient, kubectl, nodes,
                {"top", absl::StrFormat("--interval=%dms", arguments.interval.count())}, err);
   Json claims = Json::array();
-  Rows silent;
   for (Json& answer : answers) {
     for (Json claim : At(answer, "claims")) {
       const bool wanted =
@@ -25,15 +23,11 @@ absl::Status FleetTopCommand(const Arguments& arguments, api::Kubectl& kubectl, 
       claims.push_back(std::move(claim));
     }
     answer.erase("claims");
-    if (answer.contains("error"))
-      silent.push_back({TextAt(answer, "node"), "(no answer: " + TextAt(answer, "error") + ")"});
   }
   const Json document = {
       {"claims", claims}, {"nodes", answers}, {"nodesWithoutDaemon", nodes.without_daemon}};
   Print(out, arguments.format, document, [&] {
-    // With a node unheard, "no claim" could be false.
-    if (!claims.empty() || silent.empty()) PrintUsage(out, claims);
-    PrintTable(out, silent);
+    PrintUsage(out, claims, answers);
     PrintNodesWithoutDaemon(out, nodes);
   });
   return CheckAllAnswered(answers);

@@ -41,17 +41,21 @@ Json TotalOfUsage(const Json& claims) {
 
 }  // namespace
 
-void PrintUsage(std::ostream& out, const Json& claims) {
-  if (claims.empty()) {
-    out << "No claim holds CPUs.\n";
-    return;
-  }
+void PrintUsage(std::ostream& out, const Json& claims, const Json& nodes) {
   Rows rows = {
       {"NODE", "CLAIM", "PODS", "CPUS", "USED", "FOREIGN", "IDLE", "WAIT", "REMOTE-MEMORY"}};
   for (const Json& claim : claims)
     rows.push_back(UsageRow(TextAt(claim, "namespace") + "/" + TextAt(claim, "name"), claim));
+  for (const Json& node : nodes) {
+    if (!node.contains("error")) continue;
+    rows.emplace_back(UsageRow("-", node)).back() = "(no answer: " + TextAt(node, "error") + ")";
+  }
+  if (rows.size() == 1) {
+    out << "No claim holds CPUs.\n";
+    return;
+  }
   if (claims.size() > 1) rows.push_back(UsageRow("(total)", TotalOfUsage(claims)));
-  if (!claims.front().contains("node")) {
+  if (nodes.empty()) {
     for (std::vector<std::string>& row : rows) row.erase(row.begin());
   }
   PrintTable(out, rows);

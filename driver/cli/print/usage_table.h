@@ -6,7 +6,8 @@
 
 namespace dra_cpu::cli {
 
-// The `claims` of `top -o json` as a table, with their nodes if they name any.
-void PrintUsage(std::ostream& out, const Json& claims);
+// The `claims` of `top -o json` as a table. With the plugin's `nodes` it has a column for them, and
+// a row for each that did not answer.
+void PrintUsage(std::ostream& out, const Json& claims, const Json& nodes = Json());
 
 }  // namespace dra_cpu::cli

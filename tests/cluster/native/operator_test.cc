@@ -2,6 +2,7 @@
 
 #include "tests/cluster/harness/cluster.h"
 #include "tests/cluster/harness/fetched.h"
+#include "tests/cluster/native/plugin.h"
 
 namespace dra_cpu::e2e {
 namespace {
@@ -66,6 +67,23 @@ TEST_CASE("A grant shows in its claim, its container, status, metrics and doctor
   CHECK(TextAt(status.at("claims").at(0), "cpus") == held.ToString());
   CHECK_THAT(driver.Command({"status"}).Checked(), Contains("claimed (1)") && Contains(" pinned "));
   CHECK_THAT(driver.Command({"doctor"}).Checked(), Contains("as wanted in every running"));
+
+  INFO("from a workstation");
+  const Rig& rig = cluster.rig();
+  CHECK_THAT(TryPlugin(rig, {"status", "--node", kNodeName}).Checked(),
+             Contains("claimed (1)") && Contains(" pinned "));
+  const Json claim = JsonOf(TryPlugin(rig, {"top", "-o", "json"}).Checked()).at("claims").at(0);
+  CHECK(TextAt(claim, "node") == kNodeName);
+  CHECK(TextAt(claim, "cpus") == held.ToString());
+  for (const char* key : {"used", "foreign", "idle"}) CHECK(At(claim, key).is_number());
+  cluster.Delete({"pinned"});  // On a busy machine, its CPU would count as disturbed.
+  std::string checkup;
+  Await("a healthy fleet", [&] {
+    checkup = TryPlugin(rig, {"doctor"}).Checked();
+    return checkup.find("warning") == std::string::npos;
+  });
+  CHECK_THAT(checkup, Contains("1 of 1 pass every check") && !Contains("skipped"));
+  CHECK(std::ranges::count(checkup, '\n') <= 8);
 }
 
 }  // namespace

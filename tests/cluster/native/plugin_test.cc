@@ -108,6 +108,10 @@ TEST_CASE("The plugin keeps the path of a server's URL", "[api]") {
         [&] { return proxy.Printed().find("Starting to serve") != std::string::npos; });
   const std::string config = user.Kubeconfig("", "server: 'http://127.0.0.1:18001/clusters/one'");
   CHECK_THAT(user.Run({"claims"}, {"KUBECONFIG=" + config}).Checked(), Contains("wanted"));
+  CHECK_THAT(user.Run({"claims", "-A", "--server=http://127.0.0.1:18001/clusters/one/"},
+                      {"KUBECONFIG=/dev/null"})
+                 .Checked(),
+             Contains("wanted"));
 }
 
 TEST_CASE("Another driver's deeply nested parameters do not stop the plugin", "[api]") {

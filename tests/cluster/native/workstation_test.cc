@@ -1,6 +1,7 @@
 #include <regex>
 
 #include "tests/cluster/native/model_node.h"
+#include "tests/cluster/native/plugin.h"
 
 namespace dra_cpu::e2e {
 namespace {
@@ -21,9 +22,7 @@ std::map<std::string, std::vector<int>> RoomOfModelNode(const Rig& rig) {
 }
 
 std::string RunAsPlugin(const Rig& rig, const Words& arguments) {
-  return rig
-      .Exec(Words{"sh", "-c", R"(PATH=$0:$PATH kubectl dra-cpu "$@")", BuildDir()} + arguments)
-      .Checked();
+  return TryPlugin(rig, arguments).Checked();
 }
 
 TEST_CASE("From a workstation, nodes shows the room and explain says why a pod waits", "[api]") {
@@ -115,16 +114,25 @@ TEST_CASE("With the viewer role alone, claims and nodes show the fleet", "[api]"
              Contains("model-node 2 4 4 4 16.0/16.0Gi - -") && Contains("model-node 3 4 1 4") &&
                  Contains("(total) 15 12 4") && !Contains(kNodeName));
   const int own = cluster.driver().Capacities().at("cpudevmachine");
-  CHECK_THAT(view({"nodes"}), Contains("(total) machine.dra.cpu " + std::to_string(15 + own)));
+  CHECK_THAT(view({"nodes", "--by=class"}),
+             Contains("(total) machine.dra.cpu " + std::to_string(15 + own)));
+  CHECK(view({"nodes", "-l", "model=true"}) ==
+        "NODE TOTAL FREE LARGEST-NUMA LARGEST-SOCKET LARGEST-MACHINE\n"
+        "model-node 15 12 4 7 12 (no daemon pod)\n"
+        "(total) 15 12 4 7 12\n");
+
+  const Output checkup = TryPlugin(rig, Words{"doctor", "-o", "json"} + as_viewer);
+  CHECK(checkup.status == 1);
+  CHECK_THAT(checkup.out, Contains("create on pods/exec") && !Contains("cannot list"));
 
   INFO("a daemon that is down, and whose slices the kubelet has removed");
   cluster.driver().UpgradeWithoutWaiting({"image.tag=absent", "maxSurge=0"});
   Await("its row", [&] {
     rig.Kubectl(
         {"delete", "resourceslices", std::string("--field-selector=spec.nodeName=") + kNodeName});
-    return view({"nodes"}).find("test-node - - - - (daemon not ready)") != std::string::npos;
+    return view({"nodes"}).find("test-node - - - - - (daemon not ready)") != std::string::npos;
   });
-  CHECK_THAT(view({"nodes"}), Contains("(total) machine.dra.cpu 15 12"));
+  CHECK_THAT(view({"nodes"}), Contains("(total) 15 12"));
   cluster.driver().Upgrade({});
 }
 
