@@ -10,6 +10,7 @@ spec:
   podMetricsEndpoints:
   - port: http
     interval: {{ .Values.podMonitor.interval }}
+    honorLabels: true  # A claim's namespace and pod win over the daemon's own.
     relabelings:
     - {sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
     - {replacement: dra-cpu, targetLabel: job}
@@ -19,7 +20,13 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- mergeOverwrite (include "dra-cpu.metadata" . | fromYaml) (dict "labels" (.Values.alerts.labels | default dict)) | toYaml | nindent 2 }}
-spec: {{- .Files.Get "alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+{{- $rules := .Files.Get "alerts.yaml" | fromYaml }}
+{{- with $source := .Values.alerts.sourceURL }}
+  {{- range (first $rules.groups).rules }}
+    {{- $_ := set .annotations "runbook_url" (printf "%s/%s" (trimSuffix "/" $source) .annotations.runbook_url) }}
+  {{- end }}
+{{- end }}
+spec: {{- toYaml $rules | nindent 2 }}
 {{- end }}
 {{- if (.Values.dashboard).enabled }}
 ---

@@ -8,6 +8,8 @@ tests:
   - {series: 'dra_cpu_pool_cpus{node="healthy"}', values: 2x30}
   - {series: 'dra_cpu_pool_requested_cpus{node="healthy"}', values: 2x30}
   - {series: 'dra_cpu_api_errors_total{node="healthy"}', values: 0 7x29}
+  - {series: 'dra_cpu_disturbed_claims{node="healthy"}', values: 0x30}
+  - {series: 'dra_cpu_disturbed_claims{node="briefly-disturbed"}', values: 0x21 1x3 0x4}
   - {series: 'dra_cpu_nri_connected{node="pinning-off"}', values: 0x30}
   - {series: 'dra_cpu_ready{node="pinning-off"}', values: 1x30}
   - {series: 'up{job="dra-cpu", node="upgraded", pod="old"}', values: 1 1 stale}
@@ -21,6 +23,7 @@ tests:
   - {series: 'dra_cpu_nri_connected{node="disconnected"}', values: 0x30}
   - {series: 'dra_cpu_ready{node="disconnected"}', values: 0x30}
   - {series: 'dra_cpu_exclusivity_violations{node="intruded"}', values: 1x30}
+  - {series: 'dra_cpu_disturbed_claims{node="disturbed"}', values: 1x30}
   - {series: 'dra_cpu_pool_cpus{node="starved"}', values: 1x30}
   - {series: 'dra_cpu_pool_requested_cpus{node="starved"}', values: 100x30}
   - {series: 'dra_cpu_prepare_claims_total{node="failing", result="error"}', values: 0+1x30}
@@ -42,6 +45,7 @@ tests:
     - {labels: '{alertname="DraCpuRuntimeDisconnected", node="disconnected"}', value: 1}
     - {labels: '{alertname="DraCpuNotReady", node="disconnected"}', value: 1}
     - {labels: '{alertname="DraCpuNotExclusive", node="intruded"}', value: 1}
+    - {labels: '{alertname="DraCpuClaimsDisturbed", node="disturbed"}', value: 1}
     - {labels: '{alertname="DraCpuPoolStarved", node="starved"}', value: 1}
     - {labels: '{alertname="DraCpuClaimsFailing", node="failing"}', value: 1}
     - {labels: '{alertname="DraCpuClaimsStranded", node="stranded"}', value: 1}

@@ -1,0 +1,1 @@
+dra_cpu_unit_test(docs_tests)
