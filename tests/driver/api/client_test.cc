@@ -1,5 +1,6 @@
 #include "driver/api/client.h"
 
+#include <csignal>
 #include <future>
 
 #include "driver/api/http_client.h"
@@ -131,6 +132,7 @@ TEST_CASE("A hung call blocks no other, and ends at shutdown") {
 }
 
 TEST_CASE("A handshake that gets no answer times out, or ends at shutdown") {
+  std::signal(SIGPIPE, SIG_IGN);  // As in main. The other cases get this from their server.
   const UniqueFd listener(socket(AF_INET, SOCK_STREAM, 0));
   sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
