@@ -33,15 +33,16 @@ Json OwnerOf(const Json& pod) {
   return nullptr;
 }
 
-// Names the newest of `pods` that has failed, or has been starting for too long if `by_age`.
-std::optional<Check> StuckRollout(std::vector<const Json*> pods, bool by_age, model::WallTime now) {
+// Names the newest of `pods` that has failed, or during an update has been starting for too long.
+std::optional<Check> StuckRollout(std::vector<const Json*> pods, bool updating,
+                                  model::WallTime now) {
   std::ranges::stable_sort(pods, std::greater(),
                            [](const Json* pod) { return GenerationOf(*pod); });
   for (const Json* pod : pods) {
     const Json& metadata = At(*pod, "metadata");
     if (IsReadyPod(*pod) || metadata.contains("deletionTimestamp")) continue;
     std::string why = FailureOfDaemon(*pod);
-    if (why.empty() && by_age &&
+    if (why.empty() && updating &&
         api::TimeAt(metadata, "creationTimestamp").value_or(now) + kLongestStart < now) {
       why = absl::StrFormat("it is over %d minutes old", kLongestStart.count());
     }
@@ -49,7 +50,7 @@ std::optional<Check> StuckRollout(std::vector<const Json*> pods, bool by_age, mo
     return Check{
         kRolloutCheck, Check::Result::kFailed,
         absl::StrFormat("the rollout of DaemonSet %s/%s is stuck: pod %s on node %s is not ready: "
-                        "%s; correct that and upgrade again, or roll back",
+                        "%s; if an upgrade caused that, correct it or roll back",
                         TextAt(metadata, "namespace"), TextAt(OwnerOf(*pod), "name"),
                         TextAt(metadata, "name"), TextAt(*pod, "spec", "nodeName"), why)};
   }

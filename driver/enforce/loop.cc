@@ -56,12 +56,23 @@ void Loop::Pass(Trigger trigger) {
   if (setup_.cpusets != nullptr) {
     seen = setup_.cpusets->Reconcile(seen.plan, trigger);
     seen.pod_limits = setup_.pod_quotas->Reconcile(seen, trigger);
+    WatchPodQuotas();
   }
   if (seen.repairing) Wake(kRetryDelay);
 
   enforced_.Set(seen.plan);
   for (const Background& one : setup_.background) Post(one, trigger);
   setup_.on_pass(seen);
+}
+
+void Loop::WatchPodQuotas() {
+  constexpr std::chrono::milliseconds kInterval(500);
+  if (!setup_.pod_quotas->has_pods_to_watch()) return;
+  worker_.Post("pods' quotas", kInterval, [this] {
+    if (setup_.pod_quotas->FindDrift()) Wake();
+    WatchPodQuotas();
+    return kNever;
+  });
 }
 
 // A full check has a key of its own, so that a later change does not take its place.

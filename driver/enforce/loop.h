@@ -53,6 +53,7 @@ class Loop {
 
  private:
   void Pass(Trigger trigger);
+  void WatchPodQuotas();
   void Post(const Background& background, Trigger trigger, Duration delay = {});
   void Reconcile(const Background& background, Trigger trigger);
 

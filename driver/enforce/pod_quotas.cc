@@ -52,9 +52,14 @@ model::Findings PodQuotas::Reconcile(const Observation& seen, Trigger trigger) {
     const std::shared_ptr<const model::Pod>& spec =
         seen.plan->containers[pod.containers.front()].pod;
     uint64_t revisions = 0;
-    for (const size_t i : pod.containers) revisions += seen.plan->containers[i].container.revision;
-    const bool untouched =
-        is_same && last->second.pod == spec && last->second.revisions == revisions;
+    std::string mixed_container;
+    for (const size_t i : pod.containers) {
+      const plan::ContainerPlan& one = seen.plan->containers[i];
+      revisions += one.container.revision;
+      if (one.wanted.bound_millis > 0) mixed_container = one.container.cgroups_path;
+    }
+    const bool untouched = is_same && !last->second.drifted && last->second.pod == spec &&
+                           last->second.revisions == revisions;
     const absl::StatusOr<int64_t> quota = untouched && trigger != Trigger::kTimer
                                               ? last->second.quota_micros
                                               : Apply(any, limit, pod);
@@ -65,7 +70,8 @@ model::Findings PodQuotas::Reconcile(const Observation& seen, Trigger trigger) {
     }
     const bool settled = limit != Limit::kUnknown ||
                          (is_same && (last->second.settled || trigger == Trigger::kTimer));
-    applied_[any.pod.uid] = {limit, *quota, pod.raise_micros, settled, spec, revisions};
+    applied_[any.pod.uid] = {limit, *quota,    pod.raise_micros, settled,
+                             spec,  revisions, mixed_container};
 
     const int64_t limit_millis = plan::MillisOfQuota(*quota, any.quota_period_micros);
     if (!settled || !CanThrottle(pod, limit_millis)) continue;
@@ -75,6 +81,22 @@ model::Findings PodQuotas::Reconcile(const Observation& seen, Trigger trigger) {
     }
   }
   return findings;
+}
+
+bool PodQuotas::has_pods_to_watch() const {
+  return std::ranges::any_of(applied_,
+                             [](const auto& one) { return !one.second.mixed_container.empty(); });
+}
+
+bool PodQuotas::FindDrift() {
+  bool found = false;
+  for (auto& [uid, pod] : applied_) {
+    if (pod.mixed_container.empty()) continue;
+    const absl::StatusOr<int64_t> quota = cgroups_.ReadPodQuota(pod.mixed_container);
+    pod.drifted = quota.ok() && *quota != pod.quota_micros;
+    found |= pod.drifted;
+  }
+  return found;
 }
 
 absl::Status PodQuotas::Undo(const plan::NodePlan& idle) {

@@ -18,6 +18,12 @@ class PodQuotas {
   // Returns the quotas that it could not set, and those that can throttle exclusive CPUs.
   model::Findings Reconcile(const Observation& seen, Trigger trigger);
 
+  // systemd can put a pod's own quota back at any time, and busy helpers then stop the workers. So
+  // the pods that have helpers are worth a look between passes. The next pass repairs what it
+  // finds.
+  bool has_pods_to_watch() const;
+  bool FindDrift();
+
   // Puts back the quotas of a node with no claims.
   absl::Status Undo(const plan::NodePlan& idle);
 
@@ -34,6 +40,8 @@ class PodQuotas {
     // The kubelet sets the quota again at a resize, which changes one of these.
     std::shared_ptr<const model::Pod> pod;
     uint64_t revisions = 0;
+    std::string mixed_container;  // The cgroup of one whose cpuset stands in for its limit, if any.
+    bool drifted = false;
   };
 
   absl::StatusOr<int64_t> Apply(const plan::Container& any, Limit limit,

@@ -141,7 +141,7 @@ CpuSet DecideExclusiveCpus(const Machine& machine, const Held& held,
 
 Assignment DecideAssignment(const ledger::Layout& layout, const SharedCpus& shared,
                             const Policy& policy, const Container& container, const Held& held,
-                            CpuSet exclusive) {
+                            CpuSet exclusive, int64_t limit_millis) {
   const Machine& machine = layout.machine;
   const Mode& mode = container.mode;
   Split split{.exclusive = std::move(exclusive)};
@@ -152,10 +152,10 @@ Assignment DecideAssignment(const ledger::Layout& layout, const SharedCpus& shar
     if (container.best_effort() && split.shared == shared.pool) borrowed = shared.lent;
   } else if (mode.mixed.value_or(false)) {
     // With no remainder, even one shared CPU would take it a whole CPU past its limit.
-    const int64_t remainder = container.limit_millis - MillisForClaims(held, policy);
+    const int64_t remainder = limit_millis - MillisForClaims(held, policy);
     if (remainder > 0 && !container.sandboxed && !container.predates_shared_parts()) {
       split.shared = BoundedSharedCpus(layout, shared, held, model::CpusFor(remainder));
-      bound_millis = MillisOf(CpusOf(held)) + remainder;
+      bound_millis = MillisOf(split.exclusive) + remainder;
     } else {
       split.shared = shared.for_mixed;
     }

@@ -60,10 +60,10 @@ CpuSet OwnCpusOf(const ledger::Layout& layout, const Container& container);
 CpuSet DecideExclusiveCpus(const Machine& machine, const Held& held,
                            const model::PodContainer* spec);
 
-// For a container whose mode is settled.
+// For a container whose mode is settled. `limit_millis` is what it may use.
 Assignment DecideAssignment(const ledger::Layout& layout, const SharedCpus& shared,
                             const Policy& policy, const Container& container, const Held& held,
-                            CpuSet exclusive);
+                            CpuSet exclusive, int64_t limit_millis);
 
 // The nodes that a container's memory may come from when nothing narrows them.
 CpuSet AllMemoryNodes(const Machine& machine);

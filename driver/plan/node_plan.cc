@@ -118,7 +118,8 @@ ContainerPlan Planner::PlanContainer(Container container, const model::Pods& pod
   container.mode = DecideMode(container, plan.held, plan.request_millis, policy_);
   if (!container.mode.own_cpus) container.mode.own_cpus = OwnCpusOf(layout, container);
   plan.wanted = DecideAssignment(layout, shared_, policy_, container, plan.held,
-                                 DecideExclusiveCpus(machine(), plan.held, spec));
+                                 DecideExclusiveCpus(machine(), plan.held, spec),
+                                 LimitWithin(plan.pod.get(), spec, container.limit_millis));
   if (container.has_held_claim() && container.stored.unlimited &&
       !plan.wanted.resources.unlimited) {
     plan.wanted.resources.quota_micros =
@@ -127,6 +128,22 @@ ContainerPlan Planner::PlanContainer(Container container, const model::Pods& pod
   plan.container = std::move(container);
   if (!policy_.requests_exclude_claims) plan.uncovered_cpus = UncoveredCpus(plan);
   return plan;
+}
+
+// Under a pod-level limit each container may have all of that as its own. Their cpusets stand in
+// for the pod's quota too, so each counts only on what the others leave.
+int64_t Planner::LimitWithin(const model::Pod* pod, const model::PodContainer* spec,
+                             int64_t limit_millis) const {
+  if (spec == nullptr || spec->runs_first || !pod->has_own_resources || pod->limit_millis == 0) {
+    return limit_millis;
+  }
+  int64_t left = pod->limit_millis;
+  for (const auto& [name, other] : pod->containers) {
+    if (&other == spec || other.runs_first) continue;
+    const int64_t claimed = MillisOf(CpusOf(grants_.PromisedTo(*pod, other)));
+    left -= std::max(other.request_millis, policy_.requests_exclude_claims ? 0 : claimed);
+  }
+  return std::min(limit_millis, left);
 }
 
 bool Planner::HasAutoClaims(const model::ObjectRef& pod) const {
@@ -146,7 +163,8 @@ std::vector<ContainerPlan> Planner::PlanAbsent(const model::Pod& pod,
     if (one.held.empty()) one.held = grants_.AutomaticOf(pod.ref, name, &pod);
     one.container.mode = DecideMode(one.container, one.held, spec.request_millis, policy_);
     one.wanted = DecideAssignment(*snapshot_->layout, shared_, policy_, one.container, one.held,
-                                  DecideExclusiveCpus(machine(), one.held, &spec));
+                                  DecideExclusiveCpus(machine(), one.held, &spec),
+                                  LimitWithin(&pod, &spec, spec.limit_millis));
   }
   return absent;
 }

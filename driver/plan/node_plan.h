@@ -102,6 +102,8 @@ class Planner {
   const Machine& machine() const { return snapshot_->layout->machine; }
 
  private:
+  int64_t LimitWithin(const model::Pod* pod, const model::PodContainer* spec,
+                      int64_t limit_millis) const;
   std::vector<ContainerPlan> PlanAbsent(const model::Pod& pod,
                                         const std::set<std::string_view>& present) const;
   void PlanPod(std::vector<size_t> containers, NodePlan& plan) const;

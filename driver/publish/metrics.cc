@@ -79,8 +79,7 @@ void AddNodeGauges(const status::NodeStatus& status, Registry& registry) {
   Counters(registry, "cpuset_drifts_total", "Cpusets that something else had changed.")
       .Add({})
       .Increment(static_cast<double>(status.drifts));
-  Counters(registry, "intrusions_total",
-           "Containers that were found on a holder's CPUs, and moved.")
+  Counters(registry, "intrusions_total", "Times that a holder had a container moved off its CPUs.")
       .Add({})
       .Increment(static_cast<double>(status.intrusions));
   std::set<std::string> disturbed;
@@ -101,8 +100,14 @@ void AddUse(const usage::Reading& reading, bool per_pod, Registry& registry) {
       if (seconds) family.Add(labels).Increment(*seconds);
     }
   };
-  add({},
-      {.used = reading.total.used, .foreign = reading.total.foreign, .idle = reading.total.idle});
+  usage::ClaimUsage total{.idle = reading.total.idle};
+  const auto knows_use = [](const auto& one) { return one.usage.used.has_value(); };
+  if (reading.total.used > 0 || reading.claims.empty() ||
+      std::ranges::any_of(reading.claims, knows_use)) {
+    total.used = reading.total.used;
+    total.foreign = reading.total.foreign;
+  }
+  add({}, total);
   if (!per_pod) return;
   for (const auto& [claim, usage] : reading.claims) {
     add({{"namespace", claim->ref.name_space},

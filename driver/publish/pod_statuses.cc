@@ -29,7 +29,20 @@ Json DataOf(const ledger::Snapshot& snapshot, const model::Pod& pod, Json observ
   return observed;
 }
 
-bool IsPinned(const Json& data) { return data.contains("cpus") && !data.contains("problems"); }
+// The first problem that puts the pod's pinning in doubt, or null. A readiness gate goes by this,
+// so one that comes of the pod's own load must not count.
+Json ObstacleOf(const Json& data) {
+  for (const Json& problem : At(data, "problems")) {
+    const std::string reason = TextAt(problem, "reason");
+    if (reason != NameOf(model::Reason::kDisturbed) &&
+        reason != NameOf(model::Reason::kThreadsNotPlaced)) {
+      return problem;
+    }
+  }
+  return nullptr;
+}
+
+bool IsPinned(const Json& data) { return data.contains("cpus") && ObstacleOf(data).is_null(); }
 
 std::string AnnotationOf(const Json& data) { return data.is_null() ? "" : Dump(data); }
 
@@ -39,12 +52,12 @@ Json ConditionOf(const Json& data) {
             {"reason", "Pinned"},
             {"message", "the pod has CPUs " + TextAt(data, "cpus")}};
   }
-  if (data.is_null()) {
+  const Json problem = ObstacleOf(data);
+  if (problem.is_null()) {
     return {{"status", "False"},
             {"reason", "NoAutomaticClaim"},
             {"message", "no container of the pod has an automatic claim any more"}};
   }
-  const Json& problem = At(data, "problems").front();
   return {{"status", "False"},
           {"reason", TextAt(problem, "reason")},
           {"message", TextAt(problem, "message")}};

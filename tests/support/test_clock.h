@@ -13,6 +13,9 @@ class TestClock : public Clock {
  public:
   void Advance(Duration duration) { ahead_ += duration.count(); }
 
+  // From now on it only jumps.
+  void Stop() { stopped_at_ = Clock::Now(); }
+
   // Eventually(), while a second passes at each look.
   template <typename Condition>
   bool AdvanceUntil(const Condition& condition) {
@@ -23,7 +26,9 @@ class TestClock : public Clock {
     });
   }
 
-  Time Now() const override { return Clock::Now() + Duration(ahead_); }
+  Time Now() const override {
+    return std::min(Clock::Now(), stopped_at_.load()) + Duration(ahead_);
+  }
   std::chrono::system_clock::time_point WallTime() const override {
     return Clock::WallTime() + Duration(ahead_);
   }
@@ -32,6 +37,7 @@ class TestClock : public Clock {
   Duration Resolution() const override { return std::chrono::milliseconds(5); }
 
   std::atomic<Duration::rep> ahead_ = 0;
+  std::atomic<Time> stopped_at_ = Time::max();
 };
 
 }  // namespace dra_cpu::testing

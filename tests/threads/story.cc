@@ -47,7 +47,13 @@ void FollowThreads(Cluster& cluster, const std::function<void()>& upset) {
   cluster.driver().Upgrade({"tuning.threads=true"});
   Pod pod = WithLoad(cluster, PodWith("app", {}));
   pod.containers = {LoadContainer("1200m", {"1", "2", "0"})};
+  // The probe passes only once it has been put under the cap.
+  Json patch = JsonOf(pod.containers[0].patch);
+  patch["startupProbe"] = JsonOf(R"({"timeoutSeconds": 120, "periodSeconds": 1, "exec": {"command":
+      ["sh", "-c", "until grep -q dra-cpu-helpers /proc/$$$$/cgroup; do sleep 0.2; done"]}})");
+  pod.containers[0].patch = patch.dump();
   cluster.Start(pod);
+  cluster.Kubectl({"wait", "pod/app", "--for=condition=Ready", "--timeout=2m"});
   const CpuSet held = model::HeldCpus(cluster.Ledger());
   const CpuSet shared = testing::Cpus(cluster.EnvOf("app").at("DRA_SHARED_CPUSET"));
   REQUIRE(shared.size() == 1);
@@ -88,6 +94,7 @@ void FollowThreads(Cluster& cluster, const std::function<void()>& upset) {
   cluster.Inspect("app", "kill -USR2 $pid");
   expect("and starts again", placed, "20000");
   CHECK(ThrottlingsOf(cluster, "app", ".") == 0);
+  CHECK(Settled(std::string("max"), [&] { return cluster.QuotaOf("app", ".."); }) == "max");
   CHECK_THAT(cluster.EventsOf("app"),
              !Catch::Contains("CPULimitThrottles") && !Catch::Contains("CPUThreadsNotPlaced"));
 

@@ -10,6 +10,7 @@
 #include <ranges>
 
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "driver/base/disk.h"
 #include "driver/base/status.h"
 
@@ -24,12 +25,19 @@ constexpr std::array kChildren = {Group::kPinned, Group::kHelpers, Group::kNarro
 
 absl::StatusOr<Groups> Groups::Of(const enforce::Cgroups& cgroups, std::string_view container) {
   ASSIGN_OR_RETURN(const std::filesystem::path file, cgroups.FindQuotaFile(container));
-  return Groups(file.parent_path(), file.filename() == "cpu.max");
+  // Under systemd, crun keeps the processes one level down.
+  const std::filesystem::path inner = file.parent_path() / "container";
+  return Groups(access(inner.c_str(), F_OK) == 0 ? inner : file.parent_path(),
+                file.filename() == "cpu.max");
 }
 
 bool Groups::Exist() const { return access(FolderOf(kChildren.front()).c_str(), F_OK) == 0; }
 
 absl::Status Groups::Create() const {
+  // A cgroup has two links, and one more for each child.
+  if (struct stat own = {}; !Exist() && stat(own_.c_str(), &own) == 0 && own.st_nlink > 2) {
+    return absl::FailedPreconditionError("it has cgroups of its own");
+  }
   for (const Group group : kChildren) {
     const std::filesystem::path folder = FolderOf(group);
     if (mkdir(folder.c_str(), 0755) != 0 && errno != EEXIST) {
@@ -47,6 +55,14 @@ absl::Status Groups::Remove() const {
     }
   }
   return v2_ ? WriteCgroupFile(own_ / "cgroup.subtree_control", "-cpu") : absl::OkStatus();
+}
+
+absl::StatusOr<std::chrono::microseconds> Groups::ReadUse() const {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(own_ / "cpu.stat", 4096));
+  const std::string_view usage = absl::StripPrefix(text, "usage_usec ");
+  int64_t micros = 0;
+  std::from_chars(usage.begin(), usage.end(), micros);
+  return std::chrono::microseconds(micros);
 }
 
 absl::StatusOr<std::vector<Thread>> Groups::List() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <vector>
 
@@ -17,8 +18,15 @@ class Groups {
   static absl::StatusOr<Groups> Of(const enforce::Cgroups& cgroups, std::string_view container);
 
   bool Exist() const;
-  absl::Status Create() const;
+  absl::Status Create() const;  // Refuses a container that has cgroups of its own.
   absl::Status Remove() const;  // They must be empty.
+
+  // In cgroup v2 a thread in one of these groups does not find its container's memory limit there,
+  // and some runtimes then size their heap by the host.
+  bool hide_memory_limit() const { return v2_; }
+
+  // The CPU time of the whole container so far. Only in cgroup v2.
+  absl::StatusOr<std::chrono::microseconds> ReadUse() const;
 
   // Without their CPUs and names, by id. A group that does not exist has none.
   absl::StatusOr<std::vector<Thread>> List() const;

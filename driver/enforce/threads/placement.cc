@@ -46,12 +46,15 @@ std::vector<const Thread*> PinWorkers(const std::vector<Thread>& threads, const 
 
 }  // namespace
 
-Placement Place(const std::vector<Thread>& threads, const plan::Split& split, bool by_name) {
+Placement Place(const std::vector<Thread>& threads, const plan::Split& split, bool by_name,
+                const CpuSet& taken) {
   Placement placement;
   const std::vector<const Thread*> helpers =
-      (by_name ? PinWorkers : FindWorkers)(threads, split.exclusive, placement);
+      by_name ? PinWorkers(threads, split.exclusive - taken, placement)
+              : FindWorkers(threads, split.exclusive, placement);
   const CpuSet all = split.exclusive | split.shared;
-  const CpuSet room = all == placement.busy ? all : all - placement.busy;
+  const CpuSet free = all - placement.busy - taken;
+  const CpuSet& room = placement.room = free.empty() ? all : free;
   for (const Thread* helper : helpers) {
     // One that has given up shared CPUs since it was narrowed has chosen a place for itself.
     const bool is_ours = helper->group == Group::kPinned ||

@@ -35,12 +35,15 @@ struct Change {
 };
 
 struct Placement {
-  CpuSet busy;  // The CPUs that have a worker.
+  CpuSet busy;  // The CPUs that have one of its workers.
+  CpuSet room;  // Those for its helpers.
   std::vector<Change> changes;
 };
 
 // With `by_name`, the named threads are the workers, each on a CPU of its own. Otherwise they are
-// those that may run only on exclusive CPUs. Earlier threads go first.
-Placement Place(const std::vector<Thread>& threads, const plan::Split& split, bool by_name);
+// those that may run only on exclusive CPUs. Earlier threads go first. The CPUs in `taken` have a
+// worker of another container.
+Placement Place(const std::vector<Thread>& threads, const plan::Split& split, bool by_name,
+                const CpuSet& taken = {});
 
 }  // namespace dra_cpu::threads

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "driver/base/disk.h"
@@ -63,16 +64,17 @@ model::Outcome Sweeper::Reconcile(const plan::NodePlan& plan, enforce::Trigger t
   const bool in_full = trigger == enforce::Trigger::kTimer;
   if (in_full) left_over_.clear();
   model::Outcome outcome;
-  std::map<std::string, Swept> before = std::exchange(swept_, {});
+  std::set<std::string_view> current;
   for (const plan::ContainerPlan& one : plan.containers) {
     if (!one.running() || !one.container.has_held_claim()) continue;
     const std::string& id = one.container.id;
     if (!enabled_ || !HasThreadsToPlace(one)) {
-      const absl::Status undone = in_full || before.contains(id) ? Restore(one) : absl::OkStatus();
+      const absl::Status undone = in_full || swept_.contains(id) ? Restore(one) : absl::OkStatus();
       if (!undone.ok()) left_over_.push_back(NotPlaced(one, undone, "restart the container"));
       continue;
     }
-    Swept& swept = swept_[id] = std::move(before[id]);
+    current.insert(id);
+    Swept& swept = swept_[id];
     if (in_full) {
       swept.cap_millis.reset();
       swept.names.clear();
@@ -94,6 +96,7 @@ model::Outcome Sweeper::Reconcile(const plan::NodePlan& plan, enforce::Trigger t
             : "the daemon must be privileged, with hostPID, and the container must not manage "
               "cgroups itself"));
   }
+  std::erase_if(swept_, [&](const auto& one) { return !current.contains(one.first); });
   std::ranges::copy(left_over_, std::back_inserter(outcome.findings));
   return outcome;
 }
@@ -112,30 +115,59 @@ absl::Status Sweeper::Sweep(const plan::ContainerPlan& plan, Swept& swept) const
   const Groups& groups = *swept.groups;
   ASSIGN_OR_RETURN(std::vector<Thread> threads, groups.List());
   if (threads.size() > kMostThreads) {
+    groups.Cap(0).IgnoreError();  // If it has one: a new worker would never get out from under it.
     return absl::ResourceExhaustedError(
         absl::StrFormat("it has more than the limit of %d", kMostThreads));
   }
-  if (!swept.cap_millis) RETURN_IF_ERROR(groups.Create());
-
   for (Thread& thread : threads) thread.cpus = enforce::AffinityOf(thread.id);
   std::erase_if(threads, [](const Thread& ended) { return ended.cpus.empty(); });
-  // Until the cpuset is as planned, workers cannot be told from helpers.
+  // Until the cpuset is as planned, workers cannot be told from helpers. Once it is, only threads
+  // that the kernel lets ignore it are outside, as io_uring's can be.
   const auto is_outside = [&](const Thread& one) { return !plan.cpus().Contains(one.cpus); };
-  if (std::ranges::any_of(threads, is_outside)) return absl::OkStatus();
+  if (std::erase_if(threads, is_outside) > 0 &&
+      cgroups_.ReadCpus(plan.container.cgroups_path).value_or(CpuSet()) != plan.cpus()) {
+    return absl::OkStatus();
+  }
   const std::vector<std::string> patterns = PatternsOf(plan.held);
   if (!patterns.empty()) MatchNames(patterns, threads, swept.names);
-  const Placement placement = Place(threads, swept.split, !patterns.empty());
+  const Placement placement = Place(threads, swept.split, !patterns.empty(), TakenFrom(swept));
+  swept.busy = placement.busy;
+  const CpuSet avoided = plan.cpus() - placement.room;
+  const int64_t bound = plan.wanted.bound_millis;
 
-  const CpuSet spread =
-      EveryCpuOf(plan) - (plan.cpus() == placement.busy ? CpuSet() : placement.busy);
+  if (!swept.cap_millis) {
+    const bool has_workers = !avoided.empty() || !placement.busy.empty();
+    if (groups.hide_memory_limit() && !has_workers && !groups.Exist() &&
+        !IsOverLimit(bound, swept)) {
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(groups.Create());
+  }
+  const CpuSet spread = EveryCpuOf(plan) - avoided;
   absl::Status status;
   for (const Change& change : placement.changes) status.Update(Apply(change, spread, groups));
 
   // Last, so that a new worker is out from under the cap before it falls.
-  const int64_t bound = plan.wanted.bound_millis;
-  const int64_t cap = bound > 0 ? bound - plan::MillisOf(placement.busy) : 0;
+  const int64_t cap = bound > 0 ? bound - plan::MillisOf(placement.busy | avoided) : 0;
   if (std::exchange(swept.cap_millis, cap) != cap) status.Update(groups.Cap(cap));
   return status;
+}
+
+// Containers can share a claim.
+CpuSet Sweeper::TakenFrom(const Swept& swept) const {
+  CpuSet taken;
+  for (const auto& [id, other] : swept_) {
+    if (&other != &swept) taken |= other.busy;
+  }
+  return taken & swept.split.exclusive;
+}
+
+// Since the last sweep.
+bool Sweeper::IsOverLimit(int64_t limit_millis, Swept& swept) {
+  const absl::StatusOr<std::chrono::microseconds> use = swept.groups->ReadUse();
+  if (limit_millis == 0 || !use.ok()) return false;
+  const auto before = std::exchange(swept.use, std::pair(swept.at, *use));
+  return before && (*use - before->second) * 1000 > (swept.at - before->first) * limit_millis;
 }
 
 void Sweeper::MatchNames(const std::vector<std::string>& patterns, std::vector<Thread>& threads,

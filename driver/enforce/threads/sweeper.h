@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "driver/enforce/enforcer.h"
@@ -42,10 +43,14 @@ class Sweeper : public enforce::Enforcer {
     absl::Status outcome;
     std::optional<Groups> groups;  // Once they exist.
     std::optional<int64_t> cap_millis;
+    CpuSet busy;
+    std::optional<std::pair<Time, std::chrono::microseconds>> use;  // Until it has groups.
     std::map<int, Name> names;  // By thread id. Only with `workerThreads`.
   };
 
   absl::Status Sweep(const plan::ContainerPlan& plan, Swept& swept) const;
+  CpuSet TakenFrom(const Swept& swept) const;
+  static bool IsOverLimit(int64_t limit_millis, Swept& swept);
   absl::Status Restore(const plan::ContainerPlan& plan) const;
   static void MatchNames(const std::vector<std::string>& patterns, std::vector<Thread>& threads,
                          std::map<int, Name>& names);

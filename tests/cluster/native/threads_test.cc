@@ -17,6 +17,9 @@ TEST_CASE("With default values, busy helpers never get a worker throttled") {
   CHECK(cluster.CpusOf("app").size() == 2);
   CHECK(cluster.QuotaOf("app") == "max");
   CHECK(Settled(std::string("max"), [&] { return cluster.QuotaOf("app", ".."); }) == "max");
+  const int64_t of_pod = ThrottlingsOf(cluster, "app", "..");
+  cluster.Kubectl({"exec", "app", "--", "sleep", "1"});
+  CHECK(ThrottlingsOf(cluster, "app", "..") == of_pod);
   CHECK(ThrottlingsOf(cluster, "app", ".") == 0);
   cluster.Inspect("app", "kill -USR1 $pid");
   CHECK_THAT(cluster.EventsOf("app"), !Contains("CPULimitThrottles"));

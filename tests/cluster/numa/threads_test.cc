@@ -13,6 +13,32 @@ TEST_CASE("Threads stay placed and capped through a change of the pool and syste
   });
 }
 
+TEST_CASE(
+    "On cgroup v2, a program with no worker stays in its own cgroup while it keeps its limit") {
+  Cluster cluster;
+  cluster.driver().Upgrade({"tuning.threads=true"});
+  const auto start = [&](const char* name, const Words& load, const char* parameters = "") {
+    Pod pod = WithLoad(cluster, PodWith(name, {.parameters = parameters}));
+    pod.containers = {LoadContainer("1200m", load)};
+    cluster.Start(pod);
+    return " " + cluster.CpusOf(name).ToString();
+  };
+  const std::string calm = start("calm", {"0", "0", "1"});
+  const std::string busy = start("busy", {"0", "3", "0"});
+  const std::string capped = "helper" + busy + " capped\nload" + busy + " capped\n";
+  CHECK(Settled(capped, [&] { return ThreadsOf(cluster, "busy"); }) == capped);
+  CHECK(Settled(std::string("120000"),
+                [&] { return cluster.QuotaOf("busy", "dra-cpu-helpers"); }) == "120000");
+  cluster.Inspect("busy", "kill -USR1 $pid");
+
+  start("named", {"0", "0", "1"}, R"({"workerThreads": ["idle"]})");
+  const auto env = cluster.EnvOf("named");
+  const std::string placed =
+      "idle " + env.at("DRA_CPUSET") + "\nload " + env.at("DRA_SHARED_CPUSET") + " capped\n";
+  CHECK(Settled(placed, [&] { return ThreadsOf(cluster, "named"); }) == placed);
+  CHECK(ThreadsOf(cluster, "calm") == "idle" + calm + "\nload" + calm + "\n");
+}
+
 TEST_CASE("Limited containers share a CPU of their own NUMA node, which no claim can take") {
   Cluster cluster;
   const auto limited = [](const std::string& name) {

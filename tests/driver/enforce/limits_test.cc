@@ -132,6 +132,31 @@ SCENARIO("A pod's limit is lifted beside a mixed container, or rises by its roun
   CHECK(node.PodCgroup("pod-uid", "cpu.max") == std::to_string(node.pod.limit_millis * 100));
 }
 
+SCENARIO("A mixed pod's quota that systemd puts back is lifted again before the next full check") {
+  LimitedNode node({{"app", LimitedNode::Naming("db", 2500)}}, 2500);
+  node.Start("app");
+  REQUIRE(node.PodQuotaBecomes("max"));
+  node.Describe();
+  node.clock.Stop();
+  WriteText(node.paths.host_root / "sys/fs/cgroup/kubepods/pod-uid/cpu.max", "250000 100000\n");
+  node.clock.Advance(std::chrono::milliseconds(500));
+  CHECK(Eventually([&] { return node.PodCgroup("pod-uid", "cpu.max") == "max"; }));
+}
+
+SCENARIO("Under a pod-level limit, a mixed container gets only what the others leave") {
+  PinnedNode node;
+  node.SetPod(
+      {.ref = {"default", "pod", "pod-uid"},
+       .containers = {{"big", {.claims = {{"big"}}, .limit_millis = 4500}},
+                      {"app", {.request_millis = 1500, .claims = {{"db"}}, .limit_millis = 4500}}},
+       .limit_millis = 4500,
+       .has_own_resources = true});
+  node.Prepare(ClaimOf("big", "1-3"));
+  node.Prepare(ClaimOf("db", "4"));
+  node.Run({.id = "app", .env = {TokenVariable("db")}, .limit_millis = 4500});
+  CHECK(node.runtime.CpusOf("app") == Cpus("0,4"));
+}
+
 SCENARIO("A pod's limit is lifted once its plain init container has ended") {
   LimitedNode node({{"init", {.runs_first = true, .limit_millis = 200}},
                     {"app", LimitedNode::Naming("db")},

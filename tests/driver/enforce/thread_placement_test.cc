@@ -10,9 +10,9 @@ using threads::Group;
 
 // Each change as "THREAD GROUP AFFINITY", and then the CPUs that have a worker.
 std::string Placed(const std::vector<threads::Thread>& threads, bool by_name = false,
-                   const char* shared = "0-1") {
+                   const char* shared = "0-1", const CpuSet& taken = {}) {
   constexpr std::array kGroups = {"own", "pinned", "helpers", "narrowed"};
-  const threads::Placement placement = Place(threads, {Cpus("4-5"), Cpus(shared)}, by_name);
+  const threads::Placement placement = Place(threads, {Cpus("4-5"), Cpus(shared)}, by_name, taken);
   std::vector<std::string> parts;
   for (const threads::Change& change : placement.changes) {
     parts.push_back(absl::StrFormat("%d %s %s", change.thread->id,
@@ -34,6 +34,13 @@ TEST_CASE("Helpers leave the CPUs that have a worker, and keep what they chose b
   CHECK(Placed({{1, Group::kNarrowed, Cpus("0-1,5")},
                 {2, Group::kOwn, Cpus("4")},
                 {3, Group::kHelpers, Cpus("0-1")}}) == "busy 4");
+}
+
+TEST_CASE("Threads keep off the worker of another container with the same claim") {
+  CHECK(Placed({{1, Group::kOwn, Cpus("0-1,4-5"), true}, {2, Group::kOwn, Cpus("0-1,4-5"), true}},
+               true, "0-1", Cpus("4")) == "1 pinned 5, 2 narrowed spread, busy 5");
+  CHECK(Placed({{1, Group::kOwn, Cpus("0-1,4-5")}}, false, "0-1", Cpus("4")) ==
+        "1 narrowed spread, busy ");
 }
 
 TEST_CASE("A program that pins nothing keeps every CPU") {

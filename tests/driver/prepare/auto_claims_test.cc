@@ -145,6 +145,25 @@ TEST_CASE("A pod with a CPU claim of its own is left alone, but not one with ano
   CHECK(node.StoredLedger().size() == 1);
 }
 
+TEST_CASE("A pod stays pinned, and so ready, through a problem that comes of its own load") {
+  Config config = AutoNode::On();
+  config.tuning.threads = true;
+  config.auto_claims.cpu_config = {{"workerThreads", "db"}};
+  AutoNode node(config);
+  node.Run("db", 2);
+  REQUIRE(node.ShowsPinned("db", true));
+  const auto cgroup = node.paths().host_root / "sys/fs/cgroup/kubepods" / PodRef("db").uid / "db";
+  std::string threads;
+  constexpr int kBeyondRealIds = 1 << 23;
+  for (int i = 0; i < 2001; ++i) threads += std::to_string(kBeyondRealIds + i) + "\n";
+  WriteText(cgroup / "cgroup.threads", threads);
+  WriteText(cgroup / "cpu.max", "max 100000\n");
+  const auto shown = [&] { return api::ReadPod(node.PodObject("db")); };
+  REQUIRE(Eventually(
+      [&] { return shown().shown_status.find("CPUThreadsNotPlaced") != std::string::npos; }));
+  CHECK(shown().shown_pinned == true);
+}
+
 TEST_CASE("With no room a container runs on the pool under its limit, until a holder ends") {
   AutoNode node;
   node.Launch("hog", {{"cpudevmachine", 14}});

@@ -1,1 +1,1 @@
-dra_cpu_unit_test(usage_tests dra_cpu_usage)
+dra_cpu_unit_test(usage_tests dra_cpu_publish dra_cpu_usage)

@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "driver/publish/metrics.h"
 #include "tests/support/checks.h"
 #include "tests/support/machines.h"
 #include "tests/support/temp_dir.h"
@@ -89,6 +91,12 @@ class MeteredNode {
 
   usage::ClaimUsage Usage() { return meter.ReadInDetail().at("db"); }
 
+  status::NodeStatus Status() const {
+    status::NodeStatus status;
+    status.snapshot = std::make_shared<const ledger::Snapshot>(snapshot_);
+    return status;
+  }
+
   void EndClaim() {
     snapshot_.ledger.clear();
     Pass(Trigger::kChange);
@@ -133,6 +141,9 @@ TEST_CASE("A mixed container's use of its claim is known only where cgroups coun
   CHECK(usage.idle.value() == Approx(5));
   CHECK(usage.used.has_value() == !v2);
   CHECK(usage.foreign.has_value() == !v2);
+  const std::string metrics = publish::Metrics(&node.meter).Scrape(node.Status());
+  CHECK_THAT(metrics, Catch::Contains("{use=\"idle\"} 5"));
+  CHECK(absl::StrContains(metrics, "{use=\"used\"}") == !v2);
 }
 
 TEST_CASE("The time of a holder that has ended is not foreign, and totals outlast a claim") {
