@@ -30,13 +30,6 @@ std::string WithLargerPages(const std::string& path) {
   return query.empty() ? halves.first : halves.first + "?" + absl::StrJoin(query, "&");
 }
 
-std::string PathOfUrl(std::string url) {
-  if (const size_t scheme = url.find("://"); scheme != std::string::npos) url.erase(0, scheme + 3);
-  url.erase(0, url.find('/'));
-  while (url.ends_with('/')) url.pop_back();
-  return url;
-}
-
 // The entry of a kubeconfig's "contexts" or "clusters", whose `kind` is that word's singular.
 const Json& EntryOf(const Json& config, const std::string& kind, const std::string& name) {
   static const Json none;
@@ -73,10 +66,14 @@ absl::StatusOr<std::unique_ptr<Kubectl>> Kubectl::Open(std::vector<std::string> 
 }
 
 // Without --raw, kubectl would decode and encode each object again, at ten times the cost. With it,
-// the path replaces that of the server's URL. The empty --output overrides one from a kuberc file.
+// only some versions keep the path of the server's URL, so that moves into the request. The empty
+// --output overrides one from a kuberc file.
 absl::StatusOr<Json> Kubectl::Get(std::string path) {
-  ASSIGN_OR_RETURN(const std::string output,
-                   Run({"get", "--output=", "--raw=" + server_path_ + WithLargerPages(path)}));
+  const size_t slash = server_.find('/', server_.find("//") + 2);
+  const std::string prefix = slash == std::string::npos ? "" : server_.substr(slash);
+  std::vector<std::string> words = {"get", "--output=", "--raw=" + prefix + WithLargerPages(path)};
+  if (!prefix.empty()) words.push_back("--server=" + server_.substr(0, slash));
+  ASSIGN_OR_RETURN(const std::string output, Run(words));
   return Within("kubectl's output", ParseAndPruneJson(output));
 }
 
@@ -121,7 +118,8 @@ absl::Status Kubectl::ReadConfig() {
   const Json& context =
       EntryOf(config, "context", Flag("--context=", TextAt(config, "current-context")));
   const Json& cluster = EntryOf(config, "cluster", Flag("--cluster=", TextAt(context, "cluster")));
-  server_path_ = PathOfUrl(Flag("--server=", TextAt(cluster, "server")));
+  server_ = Flag("--server=", TextAt(cluster, "server"));
+  while (server_.ends_with('/')) server_.pop_back();
   default_namespace_ = TextAt(context, "namespace");
   if (default_namespace_.empty() && std::getenv("KUBERNETES_SERVICE_HOST") != nullptr) {
     default_namespace_ =

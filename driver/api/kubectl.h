@@ -59,7 +59,7 @@ class Kubectl : public Reader {
   const std::vector<std::string> flags_;
   std::ostream& notices_;
   std::string default_namespace_;
-  std::string server_path_;  // Of the server's URL. Proxies such as Rancher's have one.
+  std::string server_;  // Its URL, which behind a proxy such as Rancher's has a path.
 };
 
 }  // namespace dra_cpu::api

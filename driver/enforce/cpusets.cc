@@ -134,7 +134,9 @@ Cpusets::Visit Cpusets::Apply(const ContainerPlan& plan, History& history, Trigg
     ++drifts_;
     // If the change came through systemd, systemd repeats it until the runtime gives it our value.
     inputs_.RequireUpdate(container.id);
-  } else if (!history.visit && plan.running()) {
+  } else if (!history.visit && plan.running() &&
+             container.pod.uid != inputs_.policy().own_pod_uid) {
+    // The daemon's own container cannot but start with no daemon.
     intrusions_.Note(plan, *visit.cpus, std::nullopt);
   }
   visit.write = cgroups_.WriteCpusOf(container, wanted);

@@ -59,7 +59,7 @@ absl::Status Groups::Remove() const {
 
 absl::StatusOr<std::chrono::microseconds> Groups::ReadUse() const {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(own_ / "cpu.stat", 4096));
-  const std::string_view usage = absl::StripPrefix(text, "usage_usec ");
+  const absl::string_view usage = absl::StripPrefix(text, "usage_usec ");
   int64_t micros = 0;
   std::from_chars(usage.begin(), usage.end(), micros);
   return std::chrono::microseconds(micros);

@@ -67,10 +67,10 @@ TEST_CASE("The plugin logs in wherever kubectl does", "[api]") {
   CHECK_THAT(
       with_config("token: t", "server: '" + user.server + "', proxy-url: 'http://127.0.0.1:1'").err,
       Contains("refused"));
-  CHECK_THAT(
-      user.Run({"claims", "--server=https://cluster.invalid"}, {"HTTPS_PROXY=http://127.0.0.1:1"})
-          .err,
-      Contains("127.0.0.1:1"));
+  CHECK_THAT(user.Run({"claims", "--server=https://cluster.invalid", "--v=4"},
+                      {"HTTPS_PROXY=http://127.0.0.1:1"})
+                 .err,
+             Contains("127.0.0.1:1"));
 
   const Json credential = {{"apiVersion", "client.authentication.k8s.io/v1"},
                            {"kind", "ExecCredential"},
