@@ -150,10 +150,16 @@ absl::Status Cgroups::WriteQuota(std::string_view container, int64_t quota) cons
   return SetQuota(folder, quota);
 }
 
+absl::StatusOr<fs::path> Cgroups::PathOf(std::string_view tree, std::string_view container,
+                                         std::string_view file) const {
+  ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
+  return root_ / tree / folder / file;
+}
+
 absl::StatusOr<std::string> Cgroups::ReadText(std::string_view tree, std::string_view container,
                                               std::string_view file) const {
-  ASSIGN_OR_RETURN(const fs::path folder, FolderOf(container));
-  return ReadFile(root_ / tree / folder / file, kMaxFileBytes);
+  ASSIGN_OR_RETURN(const fs::path path, PathOf(tree, container, file));
+  return ReadFile(path, kMaxFileBytes);
 }
 
 absl::StatusOr<fs::path> Cgroups::FindQuotaFile(std::string_view container) const {

@@ -48,7 +48,9 @@ class Cgroups {
   absl::Status WritePodQuota(std::string_view container, int64_t quota) const;
   absl::Status WriteQuota(std::string_view container, int64_t quota) const;
 
-  // A whole file of its cgroup in one tree: "" for cgroup v2, or else a controller of v1.
+  // A file of its cgroup in one tree: "" for cgroup v2, or else a controller of v1.
+  absl::StatusOr<std::filesystem::path> PathOf(std::string_view tree, std::string_view container,
+                                               std::string_view file) const;
   absl::StatusOr<std::string> ReadText(std::string_view tree, std::string_view container,
                                        std::string_view file) const;
 

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <ranges>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "driver/base/disk.h"
@@ -27,8 +28,10 @@ absl::StatusOr<Groups> Groups::Of(const enforce::Cgroups& cgroups, std::string_v
   ASSIGN_OR_RETURN(const std::filesystem::path file, cgroups.FindQuotaFile(container));
   // Under systemd, crun keeps the processes one level down.
   const std::filesystem::path inner = file.parent_path() / "container";
-  return Groups(access(inner.c_str(), F_OK) == 0 ? inner : file.parent_path(),
-                file.filename() == "cpu.max");
+  const bool v2 = file.filename() == "cpu.max";
+  ASSIGN_OR_RETURN(const std::filesystem::path counter,
+                   cgroups.PathOf(v2 ? "" : "pids", container, "pids.current"));
+  return Groups(access(inner.c_str(), F_OK) == 0 ? inner : file.parent_path(), counter, v2);
 }
 
 bool Groups::Exist() const { return access(FolderOf(kChildren.front()).c_str(), F_OK) == 0; }
@@ -85,6 +88,12 @@ absl::StatusOr<std::vector<Thread>> Groups::List() const {
   threads.reserve(ids.size());
   for (const auto& [id, group] : ids) threads.push_back({.id = id, .group = group});
   return threads;
+}
+
+std::optional<size_t> Groups::Count() const {
+  size_t count = 0;
+  if (!absl::SimpleAtoi(ReadFile(counter_, 4096).value_or(""), &count)) return std::nullopt;
+  return count;
 }
 
 absl::Status Groups::Move(int thread, Group to) const {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -31,18 +32,23 @@ class Groups {
   // Without their CPUs and names, by id. A group that does not exist has none.
   absl::StatusOr<std::vector<Thread>> List() const;
 
+  // How many threads the container has, with those that wait to be reaped. Far cheaper than List().
+  std::optional<size_t> Count() const;
+
   absl::Status Move(int thread, Group to) const;
 
   // Holds the helpers to that many thousandths of a CPU; 0 for no cap.
   absl::Status Cap(int64_t millis) const;
 
  private:
-  Groups(std::filesystem::path own, bool v2) : own_(std::move(own)), v2_(v2) {}
+  Groups(std::filesystem::path own, std::filesystem::path counter, bool v2)
+      : own_(std::move(own)), counter_(std::move(counter)), v2_(v2) {}
 
   std::filesystem::path FolderOf(Group group) const;
   std::filesystem::path ListOf(Group group) const;
 
   std::filesystem::path own_;
+  std::filesystem::path counter_;
   bool v2_;
 };
 

@@ -1,12 +1,9 @@
 #include "driver/enforce/threads/sweeper.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
 
-#include "driver/base/disk.h"
 #include "driver/base/status.h"
 #include "driver/enforce/affinity.h"
 
@@ -77,7 +74,7 @@ model::Outcome Sweeper::Reconcile(const plan::NodePlan& plan, enforce::Trigger t
     Swept& swept = swept_[id];
     if (in_full) {
       swept.cap_millis.reset();
-      swept.names.clear();
+      swept.census.ListAgain();
     }
     // Those that are nearly due go along, so that all containers share one wake-up.
     if (swept.split != one.wanted.split || clock_.Now() >= swept.at + kPeriod * 3 / 4) {
@@ -113,14 +110,12 @@ absl::Status Sweeper::Sweep(const plan::ContainerPlan& plan, Swept& swept) const
     swept.cap_millis.reset();
   }
   const Groups& groups = *swept.groups;
-  ASSIGN_OR_RETURN(std::vector<Thread> threads, groups.List());
-  if (threads.size() > kMostThreads) {
-    groups.Cap(0).IgnoreError();  // If it has one: a new worker would never get out from under it.
-    return absl::ResourceExhaustedError(
-        absl::StrFormat("it has more than the limit of %d", kMostThreads));
-  }
-  for (Thread& thread : threads) thread.cpus = enforce::AffinityOf(thread.id);
-  std::erase_if(threads, [](const Thread& ended) { return ended.cpus.empty(); });
+  const std::vector<std::string> patterns = PatternsOf(plan.held);
+  absl::StatusOr<std::vector<Thread>> taken = swept.census.Take(groups, patterns, swept.at);
+  // A new worker would never get out from under the cap.
+  if (absl::IsResourceExhausted(taken.status())) groups.Cap(0).IgnoreError();
+  ASSIGN_OR_RETURN(std::vector<Thread> threads, std::move(taken));
+
   // Until the cpuset is as planned, workers cannot be told from helpers. Once it is, only threads
   // that the kernel lets ignore it are outside, as io_uring's can be.
   const auto is_outside = [&](const Thread& one) { return !plan.cpus().Contains(one.cpus); };
@@ -128,8 +123,6 @@ absl::Status Sweeper::Sweep(const plan::ContainerPlan& plan, Swept& swept) const
       cgroups_.ReadCpus(plan.container.cgroups_path).value_or(CpuSet()) != plan.cpus()) {
     return absl::OkStatus();
   }
-  const std::vector<std::string> patterns = PatternsOf(plan.held);
-  if (!patterns.empty()) MatchNames(patterns, threads, swept.names);
   const Placement placement = Place(threads, swept.split, !patterns.empty(), TakenFrom(swept));
   swept.busy = placement.busy;
   const CpuSet avoided = plan.cpus() - placement.room;
@@ -146,6 +139,7 @@ absl::Status Sweeper::Sweep(const plan::ContainerPlan& plan, Swept& swept) const
   const CpuSet spread = EveryCpuOf(plan) - avoided;
   absl::Status status;
   for (const Change& change : placement.changes) status.Update(Apply(change, spread, groups));
+  if (!placement.changes.empty()) swept.census.ListAgain();
 
   // Last, so that a new worker is out from under the cap before it falls.
   const int64_t cap = bound > 0 ? bound - plan::MillisOf(placement.busy | avoided) : 0;
@@ -168,23 +162,6 @@ bool Sweeper::IsOverLimit(int64_t limit_millis, Swept& swept) {
   if (limit_millis == 0 || !use.ok()) return false;
   const auto before = std::exchange(swept.use, std::pair(swept.at, *use));
   return before && (*use - before->second) * 1000 > (swept.at - before->first) * limit_millis;
-}
-
-void Sweeper::MatchNames(const std::vector<std::string>& patterns, std::vector<Thread>& threads,
-                         std::map<int, Name>& names) {
-  constexpr int kReadings = 2;  // The full check reads them all again.
-  std::map<int, Name> before = std::exchange(names, {});
-  for (Thread& thread : threads) {
-    Name& name = names[thread.id] = before[thread.id];
-    if (name.readings++ < kReadings) {
-      std::string text = ReadFile(absl::StrFormat("/proc/%d/comm", thread.id), 4096).value_or("");
-      if (!text.empty()) text.pop_back();
-      name.matches = std::ranges::any_of(patterns, [&](const std::string& pattern) {
-        return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
-      });
-    }
-    thread.named = name.matches;
-  }
 }
 
 absl::Status Sweeper::Undo(const plan::NodePlan& idle) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "driver/enforce/enforcer.h"
+#include "driver/enforce/threads/census.h"
 #include "driver/enforce/threads/groups.h"
 
 namespace dra_cpu::threads {
@@ -16,8 +17,7 @@ namespace dra_cpu::threads {
 // event tells of a thread that starts or pins itself, so it sweeps them all, again and again.
 class Sweeper : public enforce::Enforcer {
  public:
-  static constexpr std::chrono::milliseconds kPeriod{800};
-  static constexpr size_t kMostThreads = 2000;  // A container with more is left as it is.
+  static constexpr std::chrono::milliseconds kPeriod{900};
 
   // Unless `enabled`, it only takes back what an earlier daemon has left, as far as it may.
   Sweeper(const enforce::Cgroups& cgroups, const Clock& clock, bool enabled)
@@ -31,12 +31,6 @@ class Sweeper : public enforce::Enforcer {
   absl::Status Undo(const plan::NodePlan& idle) const;
 
  private:
-  // What a thread's name said. A thread often names itself just after its start.
-  struct Name {
-    bool matches = false;
-    int readings = 0;
-  };
-
   struct Swept {
     Time at;
     plan::Split split;
@@ -45,15 +39,13 @@ class Sweeper : public enforce::Enforcer {
     std::optional<int64_t> cap_millis;
     CpuSet busy;
     std::optional<std::pair<Time, std::chrono::microseconds>> use;  // Until it has groups.
-    std::map<int, Name> names;  // By thread id. Only with `workerThreads`.
+    Census census;
   };
 
   absl::Status Sweep(const plan::ContainerPlan& plan, Swept& swept) const;
   CpuSet TakenFrom(const Swept& swept) const;
   static bool IsOverLimit(int64_t limit_millis, Swept& swept);
   absl::Status Restore(const plan::ContainerPlan& plan) const;
-  static void MatchNames(const std::vector<std::string>& patterns, std::vector<Thread>& threads,
-                         std::map<int, Name>& names);
 
   const enforce::Cgroups& cgroups_;
   const Clock& clock_;

@@ -84,7 +84,8 @@ TEST_CASE("The daemon connects when the runtime's list of containers is over 4 M
                               .command = {"sleep", "infinity"},
                               .patch = R"({"envFrom": [{"configMapRef": {"name": "many"}}]})"});
   }
-  cluster.Start(pod);
+  // containerd crashes if it must split so few containers and has under four pods.
+  cluster.Start({pod, Pod{.name = "third"}, Pod{.name = "fourth"}});
   cluster.driver().Kill();
   cluster.Start(PodWith("pinned", {}));
   CHECK(cluster.CpusOf("large", "app5") == cluster.Online() - cluster.CpusOf("pinned"));
