@@ -135,7 +135,7 @@ Check CheckSuccessors(api::Reader& client, const std::string& node, const std::s
       *pods, pod_uid, [](const Json& pod) { return TextAt(pod, "metadata", "uid"); });
   if (found == pods->end() || OwnerOf(*found).is_null())
     return {kRolloutCheck, kSkipped, "this pod is of no DaemonSet of the chart's"};
-  const Json own = *found;
+  const Json& own = *found;
 
   const absl::StatusOr<Json> sample =
       client.Get(absl::StrFormat("/api/v1/namespaces/%s/pods?limit=%d&labelSelector=%s",

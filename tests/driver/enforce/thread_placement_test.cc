@@ -14,6 +14,7 @@ std::string Placed(const std::vector<threads::Thread>& threads, bool by_name = f
   constexpr std::array kGroups = {"own", "pinned", "helpers", "narrowed"};
   const threads::Placement placement = Place(threads, {Cpus("4-5"), Cpus(shared)}, by_name, taken);
   std::vector<std::string> parts;
+  parts.reserve(placement.changes.size() + 1);
   for (const threads::Change& change : placement.changes) {
     parts.push_back(absl::StrFormat("%d %s %s", change.thread->id,
                                     kGroups.at(static_cast<size_t>(change.group)),
