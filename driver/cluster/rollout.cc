@@ -129,7 +129,7 @@ std::vector<Check> JudgeRollouts(const std::vector<Json>& daemon_sets,
 
 Check CheckSuccessors(api::Reader& client, const std::string& node, const std::string& pod_uid) {
   using enum Check::Result;
-  absl::StatusOr<std::vector<Json>> pods = ListDaemonPods(client, node);
+  const absl::StatusOr<std::vector<Json>> pods = ListDaemonPods(client, node);
   if (!pods.ok()) return Check::Unread(kRolloutCheck, pods.status());
   const auto found = std::ranges::find(
       *pods, pod_uid, [](const Json& pod) { return TextAt(pod, "metadata", "uid"); });
@@ -143,13 +143,13 @@ Check CheckSuccessors(api::Reader& client, const std::string& node, const std::s
                                  kSuccessorSample, api::Escape(SelectorOfSuccessors(own))));
   if (!sample.ok())
     return Check::Unread(kRolloutCheck, Within("cannot list pods", sample.status()));
-  pods->insert(pods->end(), At(*sample, "items").begin(), At(*sample, "items").end());
-
   std::vector<const Json*> successors;
-  for (const Json& pod : *pods) {
+  const auto add_if_newer = [&](const Json& pod) {
     if (At(OwnerOf(pod), "uid") == At(OwnerOf(own), "uid") && GenerationOf(pod) > GenerationOf(own))
       successors.push_back(&pod);
-  }
+  };
+  std::ranges::for_each(*pods, add_if_newer);
+  std::ranges::for_each(At(*sample, "items"), add_if_newer);
   return StuckRollout(successors, true, std::chrono::system_clock::now())
       .value_or(Check{kRolloutCheck, kOk, "no newer pod of the DaemonSet is stuck"});
 }
