@@ -58,6 +58,10 @@ SCENARIO("The daemon may run on the reserved CPUs as well as on the pool") {
   node.Run({.id = "plain"});
   CHECK(node.runtime.CpusOf("daemon") == Cpus("0-3,6-7"));
   CHECK(node.runtime.CpusOf("plain") == Cpus("0-3,6"));
+
+  INFO("but not on one that a claim held before it was reserved");
+  node.Prepare(ClaimOf("older", "7"));
+  CHECK(node.Reaches("daemon", "0-3,6"));
 }
 
 }  // namespace dra_cpu::testing
