@@ -76,15 +76,14 @@ CpuSet FirstCores(const Machine& machine, const CpuSet& cpus, int64_t count) {
 
 CpuSet CpusWithoutClaim(const ledger::Layout& layout, const SharedCpus& shared,
                         const Policy& policy, const Container& container) {
-  const CpuSet reserved = layout.reserved - layout.off_limits;
-  CpuSet cpus = container.mode.own_cpus.value_or(CpuSet()) & reserved;
+  CpuSet cpus = container.mode.own_cpus.value_or(CpuSet()) & shared.reserved;
   if (cpus.empty() && layout.config.reserved_namespaces.contains(container.pod.name_space)) {
-    cpus = reserved;
+    cpus = shared.reserved;
   }
   if (!cpus.empty()) return cpus;
   // Every container's start waits for the daemon, so it has a way out of a crowded pool.
   const bool is_daemon = !policy.own_pod_uid.empty() && container.pod.uid == policy.own_pod_uid;
-  return is_daemon ? shared.pool | reserved : shared.pool;
+  return is_daemon ? shared.pool | shared.reserved : shared.pool;
 }
 
 }  // namespace
@@ -99,8 +98,9 @@ Policy PolicyOf(const Config& config, std::string_view kernel_release, std::stri
 
 SharedCpus DecideSharedCpus(const ledger::Snapshot& snapshot, const Policy& policy) {
   const ledger::Layout& layout = *snapshot.layout;
+  const CpuSet claimed = ledger::ClaimedCpus(snapshot);
   // A claim can only cover the floor after CPUs went offline or the configuration changed.
-  CpuSet pool = layout.shareable - ledger::ClaimedCpus(snapshot);
+  CpuSet pool = layout.shareable - claimed;
   if (pool.empty()) pool = layout.floor;
   const CpuSet floor = layout.fixed_floor & pool;
   CpuSet lent;
@@ -109,10 +109,11 @@ SharedCpus DecideSharedCpus(const ledger::Snapshot& snapshot, const Policy& poli
       if (grant.options.lend) lent |= CpusInUse(layout.machine, grant);
     }
   }
+  lent &= layout.shareable;  // The kernel would never move a borrower off isolated CPUs.
   return {.pool = pool,
           .for_mixed = policy.mixed_on_floor && !floor.empty() ? floor : pool,
-          .lent = lent &
-                  layout.shareable};  // The kernel would never move a borrower off isolated CPUs.
+          .lent = lent,
+          .reserved = layout.reserved - layout.off_limits - claimed};
 }
 
 Mode DecideMode(const Container& container, const Held& held, int64_t request_millis,

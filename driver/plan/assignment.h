@@ -27,6 +27,7 @@ struct SharedCpus {
   CpuSet pool;       // For plain containers. Never empty.
   CpuSet for_mixed;  // The pool, or the floor. Never empty.
   CpuSet lent;       // Claimed CPUs on which BestEffort containers may run too.
+  CpuSet reserved;   // Without those that a claim had before they were reserved, and keeps.
 };
 
 // The two parts of a container's cpuset. They hold online CPUs only, and are never both empty.

@@ -67,16 +67,6 @@ int UncoveredCpus(const ContainerPlan& plan) {
   return covered ? 0 : cpus.size();
 }
 
-// A fixed claim keeps CPUs that are reserved after its grant. Whoever runs on the reserved CPUs
-// stays off those, unless that leaves none.
-void KeepOffClaimedReserved(const ledger::Snapshot& snapshot, Assignment& wanted) {
-  if (!wanted.split.shared.Intersects(snapshot.layout->reserved)) return;
-  const CpuSet claimed = ledger::ClaimedCpus(snapshot) & snapshot.layout->reserved;
-  if (claimed.Contains(wanted.split.shared)) return;
-  wanted.split.shared -= claimed;
-  wanted.resources.cpus -= claimed;
-}
-
 }  // namespace
 
 bool ContainerPlan::stored_as_wanted() const {
@@ -130,7 +120,6 @@ ContainerPlan Planner::PlanContainer(Container container, const model::Pods& pod
   plan.wanted = DecideAssignment(layout, shared_, policy_, container, plan.held,
                                  DecideExclusiveCpus(machine(), plan.held, spec),
                                  LimitWithin(plan.pod.get(), spec, container.limit_millis));
-  if (plan.held.empty()) KeepOffClaimedReserved(*snapshot_, plan.wanted);
   if (container.has_held_claim() && container.stored.unlimited &&
       !plan.wanted.resources.unlimited) {
     plan.wanted.resources.quota_micros =

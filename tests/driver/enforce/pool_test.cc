@@ -37,6 +37,15 @@ SCENARIO("A container keeps the reserved CPUs that it arrives with, and no other
   CHECK(node.runtime.CpusOf("inside") == Cpus("1"));
 }
 
+SCENARIO("A reserved namespace stays off reserved CPUs that an older claim holds") {
+  PinnedNode node({.config = {.reserved_cpus = {0, 1}, .reserved_namespaces = {"kube-system"}}});
+  node.Run({.id = "system", .pod = {.name_space = "kube-system", .uid = "a"}});
+  node.Prepare(ClaimOf("older", "0"));
+  CHECK(node.Reaches("system", "1"));
+  node.Prepare(ClaimOf("oldest", "1"));
+  CHECK(node.Reaches("system", "2-7"));
+}
+
 SCENARIO("The pool's requests count what runs on it, beyond any claim") {
   PinnedNode node({.config = {.reserved_cpus = {0}, .reserved_namespaces = {"kube-system"}}});
   node.Prepare(ClaimOf("db", "4-5"));
