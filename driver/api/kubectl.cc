@@ -69,10 +69,9 @@ absl::StatusOr<std::unique_ptr<Kubectl>> Kubectl::Open(std::vector<std::string> 
 // only some versions keep the path of the server's URL, so that moves into the request. The empty
 // --output overrides one from a kuberc file.
 absl::StatusOr<Json> Kubectl::Get(std::string path) {
-  const size_t slash = server_.find('/', server_.find("//") + 2);
-  const std::string prefix = slash == std::string::npos ? "" : server_.substr(slash);
-  std::vector<std::string> words = {"get", "--output=", "--raw=" + prefix + WithLargerPages(path)};
-  if (!prefix.empty()) words.push_back("--server=" + server_.substr(0, slash));
+  std::vector<std::string> words = {"get",
+                                    "--output=", "--raw=" + server_path_ + WithLargerPages(path)};
+  if (!server_path_.empty()) words.push_back("--server=" + server_);
   ASSIGN_OR_RETURN(const std::string output, Run(words));
   return Within("kubectl's output", ParseAndPruneJson(output));
 }
@@ -118,8 +117,10 @@ absl::Status Kubectl::ReadConfig() {
   const Json& context =
       EntryOf(config, "context", Flag("--context=", TextAt(config, "current-context")));
   const Json& cluster = EntryOf(config, "cluster", Flag("--cluster=", TextAt(context, "cluster")));
-  server_ = Flag("--server=", TextAt(cluster, "server"));
-  while (server_.ends_with('/')) server_.pop_back();
+  std::string url = Flag("--server=", TextAt(cluster, "server"));
+  while (url.ends_with('/')) url.pop_back();
+  server_ = url.substr(0, url.find('/', url.find("//") + 2));
+  server_path_ = url.substr(server_.size());
   default_namespace_ = TextAt(context, "namespace");
   if (default_namespace_.empty() && std::getenv("KUBERNETES_SERVICE_HOST") != nullptr) {
     default_namespace_ =

@@ -59,7 +59,8 @@ class Kubectl : public Reader {
   const std::vector<std::string> flags_;
   std::ostream& notices_;
   std::string default_namespace_;
-  std::string server_;  // Its URL, which behind a proxy such as Rancher's has a path.
+  std::string server_;       // Its URL, up to the path.
+  std::string server_path_;  // There is one behind a proxy such as Rancher's.
 };
 
 }  // namespace dra_cpu::api
