@@ -1,6 +1,7 @@
 // The one way to say that something is wrong, or worth knowing.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,9 @@ enum class Reason {
   kMoved,
   kWereShared,
 };
+
+// These can come of a pod's own load, so they leave its pinning in no doubt.
+inline constexpr std::array kReasonsOfOwnLoad = {Reason::kThreadsNotPlaced, Reason::kDisturbed};
 
 // Which views show a finding. Each that names a pod is also an Event on it.
 enum class Severity {

@@ -1,5 +1,6 @@
 #include "driver/publish/pod_statuses.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -29,15 +30,11 @@ Json DataOf(const ledger::Snapshot& snapshot, const model::Pod& pod, Json observ
   return observed;
 }
 
-// The first problem that puts the pod's pinning in doubt, or null. A readiness gate goes by this,
-// so one that comes of the pod's own load must not count.
+// The first problem that puts the pod's pinning in doubt, or null. A readiness gate goes by this.
 Json ObstacleOf(const Json& data) {
   for (const Json& problem : At(data, "problems")) {
     const std::string reason = TextAt(problem, "reason");
-    if (reason != NameOf(model::Reason::kDisturbed) &&
-        reason != NameOf(model::Reason::kThreadsNotPlaced)) {
-      return problem;
-    }
+    if (std::ranges::count(model::kReasonsOfOwnLoad, reason, model::NameOf) == 0) return problem;
   }
   return nullptr;
 }
