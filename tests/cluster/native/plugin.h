@@ -4,10 +4,13 @@
 
 namespace dra_cpu::e2e {
 
-// Runs `kubectl dra-cpu ARGUMENTS` as the cluster's administrator.
-inline Output TryPlugin(const Rig& rig, const Words& arguments) {
-  return rig.Exec(Words{"sh", "-c", R"(PATH=$0:$PATH kubectl dra-cpu "$@")", BuildDir()} +
-                  arguments);
+// Runs `kubectl dra-cpu ARGUMENTS` with the packaged plugin, by default as the cluster's
+// administrator.
+inline Output TryPlugin(const Rig& rig, const Words& arguments, const Words& environment = {}) {
+  return rig.Exec(
+      Words{"env"} + environment +
+      Words{"sh", "-c", R"(PATH=$0:$PATH kubectl dra-cpu "$@")", BuildDir() / "plugin"} +
+      arguments);
 }
 
 }  // namespace dra_cpu::e2e

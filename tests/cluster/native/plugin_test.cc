@@ -1,3 +1,4 @@
+#include "tests/cluster/native/plugin.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "tests/cluster/harness/cluster.h"
@@ -18,12 +19,8 @@ class PluginUser {
     server = cluster.Kubectl({"config", "view", "--output=jsonpath={..server}"});
   }
 
-  // Runs `kubectl dra-cpu ARGUMENTS` with the packaged plugin.
   Output Run(const Words& arguments, const Words& environment = {}) const {
-    return cluster.rig().Exec(
-        Words{"env"} + environment +
-        Words{"sh", "-c", R"(PATH=$0:$PATH kubectl dra-cpu "$@")", BuildDir() / "plugin"} +
-        arguments);
+    return TryPlugin(cluster.rig(), arguments, environment);
   }
 
   // `user` and `address` are the insides of YAML maps.
