@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <charconv>
 #include <vector>
 
-#include <charconv>
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "driver/base/disk.h"
 #include "driver/base/status.h"
 #include "driver/base/unique_fd.h"
@@ -130,6 +131,14 @@ absl::Status Cgroups::WriteCpusOf(const plan::Container& container, const CpuSet
 bool Cgroups::HasNeverRun(std::string_view container) const {
   const absl::StatusOr<fs::path> folder = FolderOf(container);
   return folder.ok() && IsUnused(*folder);
+}
+
+absl::StatusOr<std::chrono::microseconds> Cgroups::ReadUse(std::string_view container) const {
+  ASSIGN_OR_RETURN(const std::string text, ReadText("", container, "cpu.stat"));
+  const absl::string_view usage = absl::StripPrefix(text, "usage_usec ");
+  int64_t micros = 0;
+  std::from_chars(usage.begin(), usage.end(), micros);
+  return std::chrono::microseconds(micros);
 }
 
 absl::StatusOr<int64_t> Cgroups::ReadPodQuota(std::string_view container) const {

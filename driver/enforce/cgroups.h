@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -42,6 +43,9 @@ class Cgroups {
 
   // Whether it exists, and no process has ever run in it.
   bool HasNeverRun(std::string_view container) const;
+
+  // Its CPU time so far. Only in cgroup v2.
+  absl::StatusOr<std::chrono::microseconds> ReadUse(std::string_view container) const;
 
   // CFS quotas, in microseconds for each period; 0 stands for none.
   absl::StatusOr<int64_t> ReadPodQuota(std::string_view container) const;

@@ -61,9 +61,8 @@ std::map<int, CpuTimes> ReadCpuTimes(const std::filesystem::path& proc_stat) {
 std::optional<double> ReadUsed(const enforce::Cgroups& cgroups, std::string_view container,
                                const CpuSet& cpus, bool confined) {
   if (confined) {
-    const auto total =
-        SecondsAfter(cgroups.ReadText("", container, "cpu.stat"), "usage_usec ", 1e6);
-    if (total) return total;
+    const absl::StatusOr<std::chrono::microseconds> total = cgroups.ReadUse(container);
+    if (total.ok()) return std::chrono::duration<double>(*total).count();
   }
   const absl::StatusOr<std::string> text =
       cgroups.ReadText("cpuacct", container, "cpuacct.usage_percpu");

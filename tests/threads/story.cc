@@ -98,6 +98,8 @@ void FollowThreads(Cluster& cluster, const std::function<void()>& upset) {
   CHECK_THAT(cluster.EventsOf("app"),
              !Catch::Contains("CPULimitThrottles") && !Catch::Contains("CPUThreadsNotPlaced"));
 
+  // A large machine can make such a name, which is too long for other file systems.
+  cluster.Inspect("app", "mkdir $cpu/dra-cpu-helpers/own_$(seq -s, 0 2 766)_claim_1_rest_0");
   cluster.driver().Upgrade({"tuning.threads=true", "uninstall.releaseCPUs=true"});
   const std::string all = " " + cluster.CpusOf("app").ToString() + "\n";
   CHECK(cluster.CpusOf("app").Contains(held | shared));

@@ -13,60 +13,56 @@
 
 namespace dra_cpu::threads {
 
-absl::StatusOr<std::vector<Thread>> Census::Take(const Groups& groups,
-                                                 const std::vector<std::string>& patterns,
-                                                 Time now) {
+absl::Status Census::Take(const Groups& groups, const std::vector<std::string>& patterns,
+                          Time now) {
+  std::set<int> fresh;
   // If there are as many as before and none has ended, then none has started.
-  if (is_listed_ && groups.Count() == known_.size()) {
-    MatchNames(patterns, now);
-    std::vector<Thread> threads = ReadLiving();
-    if (threads.size() == known_.size()) return threads;
+  if (!is_listed_ || groups.Count() != threads_.size() || !ReadAffinities()) {
+    ASSIGN_OR_RETURN(fresh, List(groups));
+    ReadAffinities();
   }
-  RETURN_IF_ERROR(List(groups));
-  MatchNames(patterns, now);
-  return ReadLiving();
+  if (!patterns.empty()) MatchNames(patterns, std::move(fresh), now);
+  return absl::OkStatus();
 }
 
-absl::Status Census::List(const Groups& groups) {
+absl::StatusOr<std::set<int>> Census::List(const Groups& groups) {
   is_listed_ = false;
-  ASSIGN_OR_RETURN(const std::vector<Thread> threads, groups.List());
+  ASSIGN_OR_RETURN(std::vector<Thread> threads, groups.List());
   if (threads.size() > kMostThreads) {
     return absl::ResourceExhaustedError(
         absl::StrFormat("it has more than the limit of %d", kMostThreads));
   }
-  const std::vector<Known> before = std::exchange(known_, {});
-  for (const Thread& thread : threads) {
-    const auto old = std::ranges::lower_bound(before, thread.id, {}, &Known::id);
-    known_.push_back(old != before.end() && old->id == thread.id ? *old : Known{.id = thread.id});
-    known_.back().group = thread.group;
+  std::set<int> fresh;
+  for (Thread& thread : threads) {
+    const auto old = std::ranges::lower_bound(threads_, thread.id, {}, &Thread::id);
+    if (old != threads_.end() && old->id == thread.id) {
+      thread.named = old->named;
+    } else {
+      fresh.insert(thread.id);
+    }
   }
+  threads_ = std::move(threads);
   is_listed_ = true;
-  return absl::OkStatus();
+  return fresh;
 }
 
-void Census::MatchNames(const std::vector<std::string>& patterns, Time now) {
-  if (patterns.empty()) return;
+bool Census::ReadAffinities() {
+  for (Thread& thread : threads_) thread.cpus = enforce::AffinityOf(thread.id);
+  return std::ranges::none_of(threads_, &CpuSet::empty, &Thread::cpus);
+}
+
+void Census::MatchNames(const std::vector<std::string>& patterns, std::set<int> fresh, Time now) {
   const bool read_all = now >= renames_due_;
   if (read_all) renames_due_ = now + std::chrono::minutes(1);
-  for (Known& thread : known_) {
-    if (thread.name_readings_due == 0 && !read_all) continue;
-    thread.name_readings_due = std::max(thread.name_readings_due - 1, 0);
+  for (Thread& thread : threads_) {
+    if (!read_all && !fresh.contains(thread.id) && !young_.contains(thread.id)) continue;
     std::string name = ReadFile(absl::StrFormat("/proc/%d/comm", thread.id), 4096).value_or("");
     if (!name.empty()) name.pop_back();
     thread.named = std::ranges::any_of(patterns, [&](const std::string& pattern) {
       return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
     });
   }
-}
-
-std::vector<Thread> Census::ReadLiving() const {
-  std::vector<Thread> threads;
-  threads.reserve(known_.size());
-  for (const Known& known : known_) {
-    CpuSet cpus = enforce::AffinityOf(known.id);
-    if (!cpus.empty()) threads.push_back({known.id, known.group, std::move(cpus), known.named});
-  }
-  return threads;
+  young_ = std::move(fresh);
 }
 
 }  // namespace dra_cpu::threads

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,26 +15,21 @@ class Census {
  public:
   static constexpr size_t kMostThreads = 2000;  // With more, Take() is ResourceExhausted.
 
-  // By id. A thread is `named` if it matches one of `patterns`.
-  absl::StatusOr<std::vector<Thread>> Take(const Groups& groups,
-                                           const std::vector<std::string>& patterns, Time now);
+  // A thread is `named` if it matches one of `patterns`.
+  absl::Status Take(const Groups& groups, const std::vector<std::string>& patterns, Time now);
+
+  const std::vector<Thread>& threads() const { return threads_; }  // By id.
 
   // Call it after moving a thread to another group.
   void ListAgain() { is_listed_ = false; }
 
  private:
-  struct Known {
-    int id = 0;
-    Group group = Group::kOwn;
-    bool named = false;
-    int name_readings_due = 2;  // A thread often names itself just after its start.
-  };
+  absl::StatusOr<std::set<int>> List(const Groups& groups);  // Returns the new ones.
+  bool ReadAffinities();                                     // False if a thread has ended.
+  void MatchNames(const std::vector<std::string>& patterns, std::set<int> fresh, Time now);
 
-  absl::Status List(const Groups& groups);
-  void MatchNames(const std::vector<std::string>& patterns, Time now);
-  std::vector<Thread> ReadLiving() const;
-
-  std::vector<Known> known_;  // By id.
+  std::vector<Thread> threads_;
+  std::set<int> young_;  // New the last time. A thread often names itself just after its start.
   bool is_listed_ = false;
   Time renames_due_;
 };

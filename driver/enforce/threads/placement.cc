@@ -1,74 +1,136 @@
 #include "driver/enforce/threads/placement.h"
 
+#include <utility>
+
 namespace dra_cpu::threads {
 namespace {
 
-// Each returns the threads that are not workers.
-std::vector<const Thread*> FindWorkers(const std::vector<Thread>& threads, const CpuSet& exclusive,
-                                       Placement& placement) {
-  std::vector<const Thread*> helpers;
-  for (const Thread& thread : threads) {
-    if (!exclusive.Contains(thread.cpus)) {
-      helpers.push_back(&thread);
-      continue;
-    }
-    placement.busy |= thread.cpus;
-    if (thread.group != Group::kOwn) placement.changes.push_back({&thread, Group::kOwn});
-  }
-  return helpers;
+// A thread that has no CPU of its cpuset runs on all of them.
+CpuSet Reach(const CpuSet& affinity, const CpuSet& cpuset) {
+  return affinity.Intersects(cpuset) ? affinity & cpuset : cpuset;
 }
 
-// A worker's children look just like it, so only the first thread on each CPU keeps it.
-std::vector<const Thread*> PinWorkers(const std::vector<Thread>& threads, const CpuSet& exclusive,
-                                      Placement& placement) {
-  std::vector<const Thread*> others;
-  for (const Thread& thread : threads) {
-    if (thread.named && thread.group == Group::kPinned && thread.cpus.size() == 1 &&
-        (exclusive - placement.busy).Contains(thread.cpus)) {
-      placement.busy |= thread.cpus;
-    } else {
-      others.push_back(&thread);
-    }
-  }
-  std::vector<const Thread*> helpers;
-  for (const Thread* thread : others) {
-    if (!thread->named || placement.busy == exclusive) {
-      helpers.push_back(thread);
-      continue;
-    }
-    const CpuSet free = exclusive - placement.busy;
-    const int cpu = (free.Intersects(thread->cpus) ? free & thread->cpus : free).front();
-    placement.busy.Add(cpu);
-    placement.changes.push_back({thread, Group::kPinned, CpuSet{cpu}});
-  }
-  return helpers;
+// If not, the thread has chosen for itself since.
+bool HasDaemonsAffinity(const Thread& thread, const CpuSet& cpuset) {
+  if (!thread.group.origin) return false;
+  const Origin& origin = *thread.group.origin;
+  const CpuSet rest = origin.rest & cpuset;
+  return thread.cpus - origin.claim == rest || (rest.empty() && thread.cpus == cpuset);
 }
+
+// A thread, and the affinity that it would have without the daemon.
+struct Wish {
+  const Thread* thread;
+  const CpuSet* own;
+  bool overridden;
+};
+
+Wish WishOf(const Thread& thread, const Cpuset& cpuset) {
+  if (HasDaemonsAffinity(thread, cpuset.now) || HasDaemonsAffinity(thread, cpuset.before)) {
+    return {&thread, &thread.group.origin->own, true};
+  }
+  const bool runs_anywhere = thread.cpus == cpuset.now || thread.cpus == cpuset.before;
+  return {&thread, runs_anywhere ? &cpuset.widest : &thread.cpus, false};
+}
+
+class Placer {
+ public:
+  Placer(const Cpuset& cpuset, const plan::Split& split) : cpuset_(cpuset), split_(split) {}
+
+  // Each returns the threads that are not workers.
+  std::vector<Wish> FindWorkers(const std::vector<Wish>& wishes) {
+    std::vector<Wish> helpers;
+    for (const Wish& wish : wishes) {
+      const CpuSet reach = Reach(*wish.own, cpuset_.now);
+      if (split_.exclusive.Contains(reach)) {
+        placement_.busy |= reach;
+        Put(wish, Role::kFree, *wish.own);
+      } else {
+        helpers.push_back(wish);
+      }
+    }
+    return helpers;
+  }
+
+  // A worker's children look just like it, so only the first thread on each CPU keeps it.
+  std::vector<Wish> PinWorkers(const std::vector<Wish>& wishes, CpuSet free) {
+    const auto pin = [&](const Wish& wish, int cpu) {
+      free.Remove(cpu);
+      placement_.busy.Add(cpu);
+      Put(wish, Role::kPinned, {cpu});
+    };
+    std::vector<Wish> others;
+    for (const Wish& wish : wishes) {
+      const Thread& thread = *wish.thread;
+      if (thread.named && thread.group.role == Role::kPinned && thread.cpus.size() == 1 &&
+          free.Contains(thread.cpus)) {
+        pin(wish, thread.cpus.front());
+      } else {
+        others.push_back(wish);
+      }
+    }
+    std::vector<Wish> helpers;
+    for (const Wish& wish : others) {
+      if (wish.thread->named && !free.empty()) {
+        pin(wish, Reach(*wish.own, free).front());
+      } else {
+        helpers.push_back(wish);
+      }
+    }
+    return helpers;
+  }
+
+  Placement PlaceHelpers(const std::vector<Wish>& helpers, const CpuSet& taken) && {
+    const CpuSet room = (split_.exclusive | split_.shared) - placement_.busy - taken;
+    if (!room.empty()) placement_.avoided = placement_.busy | taken;
+    const CpuSet open = cpuset_.now - placement_.avoided;
+    for (const Wish& wish : helpers) {
+      const CpuSet& from = wish.own->Intersects(open) ? *wish.own : cpuset_.widest;
+      Put(wish, Role::kHelper, from - placement_.avoided);
+    }
+    return std::move(placement_);
+  }
+
+ private:
+  // A helper keeps its origin, so that workers can come and go without a move of every thread.
+  void Put(const Wish& wish, Role role, const CpuSet& cpus) {
+    const Thread& thread = *wish.thread;
+    Group group{.role = role};
+    if (cpus != *wish.own || (wish.overridden && role == Role::kHelper)) {
+      group.origin = {*wish.own, split_.exclusive, cpus - split_.exclusive};
+    }
+    if (!group.origin && !wish.overridden) {
+      if (group != thread.group) placement_.changes.push_back({&thread, group});
+    } else if (group != thread.group || Reach(cpus, cpuset_.now) != thread.cpus) {
+      placement_.changes.push_back({&thread, group, cpus});
+    }
+  }
+
+  const Cpuset& cpuset_;
+  const plan::Split& split_;
+  Placement placement_;
+};
 
 }  // namespace
 
-Placement Place(const std::vector<Thread>& threads, const plan::Split& split, bool by_name,
-                const CpuSet& taken) {
-  Placement placement;
-  const std::vector<const Thread*> helpers =
-      by_name ? PinWorkers(threads, split.exclusive - taken, placement)
-              : FindWorkers(threads, split.exclusive, placement);
+Placement Place(const std::vector<Thread>& threads, const Cpuset& cpuset, const plan::Split& split,
+                bool by_name, const CpuSet& taken) {
   const CpuSet all = split.exclusive | split.shared;
-  const CpuSet free = all - placement.busy - taken;
-  const CpuSet& room = placement.room = free.empty() ? all : free;
-  for (const Thread* helper : helpers) {
-    // One that has given up shared CPUs since it was narrowed has chosen a place for itself.
-    const bool is_ours = helper->group == Group::kPinned ||
-                         (helper->group == Group::kNarrowed && helper->cpus.Contains(split.shared));
-    if (room.Contains(helper->cpus) && (!is_ours || helper->cpus == room)) {
-      const Group group = is_ours ? Group::kNarrowed : Group::kHelpers;
-      if (helper->group != group) placement.changes.push_back({helper, group});
-    } else if (is_ours || helper->cpus == all || !helper->cpus.Intersects(room)) {
-      placement.changes.push_back({.thread = helper, .group = Group::kNarrowed, .spread = true});
-    } else {
-      placement.changes.push_back({helper, Group::kHelpers, helper->cpus & room});
-    }
+  std::vector<Wish> wishes;
+  for (const Thread& thread : threads) {
+    if (!thread.cpus.empty() && all.Contains(thread.cpus)) wishes.push_back(WishOf(thread, cpuset));
   }
-  return placement;
+  Placer placer(cpuset, split);
+  const std::vector<Wish> helpers =
+      by_name ? placer.PinWorkers(wishes, split.exclusive - taken) : placer.FindWorkers(wishes);
+  return std::move(placer).PlaceHelpers(helpers, taken);
+}
+
+Change TakeBack(const Thread& thread, const Cpuset& cpuset) {
+  const Wish wish = WishOf(thread, cpuset);
+  if (!wish.overridden) return {.thread = &thread};
+  // The kernel refuses an affinity with no CPU of the cpuset.
+  return {.thread = &thread, .cpus = wish.own->Intersects(cpuset.now) ? *wish.own : cpuset.widest};
 }
 
 }  // namespace dra_cpu::threads

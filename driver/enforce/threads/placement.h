@@ -4,46 +4,40 @@
 #include <optional>
 #include <vector>
 
+#include "driver/enforce/threads/thread.h"
 #include "driver/plan/assignment.h"
-#include "topology/cpu_set.h"
 
 namespace dra_cpu::threads {
 
-// A cgroup within a container's. A new thread inherits its creator's cgroup along with its
-// affinity, so this also tells whose affinity a thread has, even after a restart of the daemon.
-enum class Group {
-  kOwn,       // The container's own: workers that pinned themselves, and what has just started.
-  kPinned,    // Workers that the daemon pinned.
-  kHelpers,   // Under the cap, with an affinity of their own.
-  kNarrowed,  // Under the same cap, with the daemon's affinity.
-};
+// The kernel shows only the part of an affinity that is within the container's cpuset.
+struct Cpuset {
+  CpuSet now;     // Read after the affinities.
+  CpuSet before;  // At the last sweep. A change reaches the threads one by one.
 
-struct Thread {
-  int id = 0;
-  Group group = Group::kOwn;
-  CpuSet cpus;         // Where it may run.
-  bool named = false;  // Its name matches `workerThreads`.
+  // The machine's CPUs. From Linux 6.2 a thread keeps the affinity that it was given, so only with
+  // this one does it get whatever its cpuset gains later.
+  CpuSet widest;
 };
 
 struct Change {
   const Thread* thread = nullptr;
-  Group group = Group::kOwn;
+  Group group;
   std::optional<CpuSet> cpus;  // Unset: its affinity stays.
-
-  // In place of `cpus`: all CPUs that have no worker, including any that the cpuset gains later.
-  bool spread = false;
 };
 
 struct Placement {
-  CpuSet busy;  // The CPUs that have one of its workers.
-  CpuSet room;  // Those for its helpers.
+  CpuSet busy;     // The CPUs that have one of its workers.
+  CpuSet avoided;  // Those that its helpers keep off.
   std::vector<Change> changes;
 };
 
 // With `by_name`, the named threads are the workers, each on a CPU of its own. Otherwise they are
 // those that may run only on exclusive CPUs. Earlier threads go first. The CPUs in `taken` have a
-// worker of another container.
-Placement Place(const std::vector<Thread>& threads, const plan::Split& split, bool by_name,
-                const CpuSet& taken = {});
+// worker of another container. Threads that may run outside `split` are left alone.
+Placement Place(const std::vector<Thread>& threads, const Cpuset& cpuset, const plan::Split& split,
+                bool by_name, const CpuSet& taken = {});
+
+// Takes a thread out of its group, with the affinity that it would have without the daemon.
+Change TakeBack(const Thread& thread, const Cpuset& cpuset);
 
 }  // namespace dra_cpu::threads

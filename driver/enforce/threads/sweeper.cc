@@ -24,24 +24,24 @@ bool HasThreadsToPlace(const plan::ContainerPlan& plan) {
          (!split.shared.empty() || !PatternsOf(plan.held).empty());
 }
 
-// From Linux 6.2 a thread keeps the affinity that it was given, and runs on whatever its cpuset has
-// of that.
-CpuSet EveryCpuOf(const plan::ContainerPlan& plan) {
-  const Machine& machine = plan.snapshot->layout->machine;
-  return machine.online | machine.offline;
+// A thread has the daemon's affinity only in a group with an origin, so that one which it starts
+// meanwhile can be put back too.
+absl::Status ApplyInOrder(const Change& change, const Groups& groups) {
+  const Thread& thread = *change.thread;
+  const bool moves = change.group != thread.group;
+  if (moves && !thread.group.origin) RETURN_IF_ERROR(groups.Move(thread.id, change.group));
+  if (change.cpus) {
+    // A move takes milliseconds, in which a new worker may have pinned itself.
+    if (enforce::AffinityOf(thread.id) != thread.cpus) return absl::OkStatus();
+    RETURN_IF_ERROR(enforce::SetAffinity(thread.id, *change.cpus));
+  }
+  return moves && thread.group.origin ? groups.Move(thread.id, change.group) : absl::OkStatus();
 }
 
 // A thread that has ended meanwhile is no failure.
-absl::Status Apply(const Change& change, const CpuSet& spread, const Groups& groups) {
-  const Thread& thread = *change.thread;
-  absl::Status status;
-  if (change.group != thread.group) status = groups.Move(thread.id, change.group);
-  // The move takes milliseconds, in which a new worker may have pinned itself.
-  if (status.ok() && (change.cpus || change.spread) &&
-      enforce::AffinityOf(thread.id) == thread.cpus) {
-    status = enforce::SetAffinity(thread.id, change.cpus.value_or(spread));
-  }
-  return status.ok() || enforce::AffinityOf(thread.id).empty() ? absl::OkStatus() : status;
+absl::Status Apply(const Change& change, const Groups& groups) {
+  const absl::Status status = ApplyInOrder(change, groups);
+  return status.ok() || enforce::AffinityOf(change.thread->id).empty() ? absl::OkStatus() : status;
 }
 
 model::Finding NotPlaced(const plan::ContainerPlan& plan, const absl::Status& error,
@@ -111,38 +111,43 @@ absl::Status Sweeper::Sweep(const plan::ContainerPlan& plan, Swept& swept) const
   }
   const Groups& groups = *swept.groups;
   const std::vector<std::string> patterns = PatternsOf(plan.held);
-  absl::StatusOr<std::vector<Thread>> taken = swept.census.Take(groups, patterns, swept.at);
+  const absl::Status taken = swept.census.Take(groups, patterns, swept.at);
   // A new worker would never get out from under the cap.
-  if (absl::IsResourceExhausted(taken.status())) groups.Cap(0).IgnoreError();
-  ASSIGN_OR_RETURN(std::vector<Thread> threads, std::move(taken));
+  if (absl::IsResourceExhausted(taken)) groups.Cap(0).IgnoreError();
+  RETURN_IF_ERROR(taken);
+  const std::vector<Thread>& threads = swept.census.threads();
+  ASSIGN_OR_RETURN(const Cpuset cpuset, ReadCpuset(plan));
+  swept.cpuset = cpuset.now;
 
   // Until the cpuset is as planned, workers cannot be told from helpers. Once it is, only threads
   // that the kernel lets ignore it are outside, as io_uring's can be.
   const auto is_outside = [&](const Thread& one) { return !plan.cpus().Contains(one.cpus); };
-  if (std::erase_if(threads, is_outside) > 0 &&
-      cgroups_.ReadCpus(plan.container.cgroups_path).value_or(CpuSet()) != plan.cpus()) {
+  if (!cpuset.now.Contains(swept.split.exclusive) ||
+      (cpuset.now != plan.cpus() && std::ranges::any_of(threads, is_outside))) {
     return absl::OkStatus();
   }
-  const Placement placement = Place(threads, swept.split, !patterns.empty(), TakenFrom(swept));
+  const Placement placement =
+      Place(threads, cpuset, swept.split, !patterns.empty(), TakenFrom(swept));
   swept.busy = placement.busy;
-  const CpuSet avoided = plan.cpus() - placement.room;
-  const int64_t bound = plan.wanted.bound_millis;
+  const CpuSet with_workers = placement.busy | placement.avoided;
 
   if (!swept.cap_millis) {
-    const bool has_workers = !avoided.empty() || !placement.busy.empty();
-    if (groups.hide_memory_limit() && !has_workers && !groups.Exist() &&
-        !IsOverLimit(bound, swept)) {
+    if (groups.hide_memory_limit() && with_workers.empty() && !groups.Exist() &&
+        !IsOverLimit(plan, swept)) {
       return absl::OkStatus();
     }
     RETURN_IF_ERROR(groups.Create());
   }
-  const CpuSet spread = EveryCpuOf(plan) - avoided;
   absl::Status status;
-  for (const Change& change : placement.changes) status.Update(Apply(change, spread, groups));
-  if (!placement.changes.empty()) swept.census.ListAgain();
+  for (const Change& change : placement.changes) status.Update(Apply(change, groups));
+  if (!placement.changes.empty()) {
+    groups.Prune();
+    swept.census.ListAgain();
+  }
 
   // Last, so that a new worker is out from under the cap before it falls.
-  const int64_t cap = bound > 0 ? bound - plan::MillisOf(placement.busy | avoided) : 0;
+  const int64_t bound = plan.wanted.bound_millis;
+  const int64_t cap = bound > 0 ? bound - plan::MillisOf(with_workers) : 0;
   if (std::exchange(swept.cap_millis, cap) != cap) status.Update(groups.Cap(cap));
   return status;
 }
@@ -157,11 +162,22 @@ CpuSet Sweeper::TakenFrom(const Swept& swept) const {
 }
 
 // Since the last sweep.
-bool Sweeper::IsOverLimit(int64_t limit_millis, Swept& swept) {
-  const absl::StatusOr<std::chrono::microseconds> use = swept.groups->ReadUse();
+bool Sweeper::IsOverLimit(const plan::ContainerPlan& plan, Swept& swept) const {
+  const int64_t limit_millis = plan.wanted.bound_millis;
+  const absl::StatusOr<std::chrono::microseconds> use =
+      cgroups_.ReadUse(plan.container.cgroups_path);
   if (limit_millis == 0 || !use.ok()) return false;
   const auto before = std::exchange(swept.use, std::pair(swept.at, *use));
   return before && (*use - before->second) * 1000 > (swept.at - before->first) * limit_millis;
+}
+
+absl::StatusOr<Cpuset> Sweeper::ReadCpuset(const plan::ContainerPlan& plan) const {
+  ASSIGN_OR_RETURN(const CpuSet now, cgroups_.ReadCpus(plan.container.cgroups_path));
+  const auto swept = swept_.find(plan.container.id);
+  const Machine& machine = plan.snapshot->layout->machine;
+  return Cpuset{.now = now,
+                .before = swept == swept_.end() ? now : swept->second.cpuset.value_or(now),
+                .widest = machine.online | machine.offline};
 }
 
 absl::Status Sweeper::Undo(const plan::NodePlan& idle) const {
@@ -183,11 +199,9 @@ absl::Status Sweeper::Restore(const plan::ContainerPlan& plan) const {
   absl::Status status;
   for (int round = 0; round < kRounds; ++round) {
     ASSIGN_OR_RETURN(std::vector<Thread> threads, groups->List());
-    for (Thread& thread : threads) {
-      thread.cpus = enforce::AffinityOf(thread.id);
-      const bool is_ours = thread.group == Group::kPinned || thread.group == Group::kNarrowed;
-      RETURN_IF_ERROR(Apply({.thread = &thread, .spread = is_ours}, EveryCpuOf(plan), *groups));
-    }
+    for (Thread& thread : threads) thread.cpus = enforce::AffinityOf(thread.id);
+    ASSIGN_OR_RETURN(const Cpuset cpuset, ReadCpuset(plan));
+    for (const Thread& thread : threads) RETURN_IF_ERROR(Apply(TakeBack(thread, cpuset), *groups));
     status = groups->Remove();
     if (status.ok()) break;
   }

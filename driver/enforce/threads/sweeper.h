@@ -10,6 +10,7 @@
 #include "driver/enforce/enforcer.h"
 #include "driver/enforce/threads/census.h"
 #include "driver/enforce/threads/groups.h"
+#include "driver/enforce/threads/placement.h"
 
 namespace dra_cpu::threads {
 
@@ -37,6 +38,7 @@ class Sweeper : public enforce::Enforcer {
     absl::Status outcome;
     std::optional<Groups> groups;  // Once they exist.
     std::optional<int64_t> cap_millis;
+    std::optional<CpuSet> cpuset;  // As the kernel had it.
     CpuSet busy;
     std::optional<std::pair<Time, std::chrono::microseconds>> use;  // Until it has groups.
     Census census;
@@ -44,7 +46,8 @@ class Sweeper : public enforce::Enforcer {
 
   absl::Status Sweep(const plan::ContainerPlan& plan, Swept& swept) const;
   CpuSet TakenFrom(const Swept& swept) const;
-  static bool IsOverLimit(int64_t limit_millis, Swept& swept);
+  bool IsOverLimit(const plan::ContainerPlan& plan, Swept& swept) const;
+  absl::StatusOr<Cpuset> ReadCpuset(const plan::ContainerPlan& plan) const;
   absl::Status Restore(const plan::ContainerPlan& plan) const;
 
   const enforce::Cgroups& cgroups_;

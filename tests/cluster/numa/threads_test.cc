@@ -1,3 +1,4 @@
+#include "absl/strings/str_format.h"
 #include "tests/cluster/numa/emulated_node.h"
 #include "tests/threads/story.h"
 
@@ -11,6 +12,47 @@ TEST_CASE("Threads stay placed and capped through a change of the pool and syste
     cluster.Inspect("app", R"(systemctl daemon-reload; slice=${cpuset%/*}
       systemd-run --quiet --wait --slice="${slice##*/}" true)");
   });
+}
+
+TEST_CASE("Helpers regain their CPUs as the pool grows and the claim moves, and at release") {
+  Cluster cluster;
+  cluster.driver().Upgrade({"tuning.threads=true"});
+  Pod pod = WithLoad(cluster, PodWith("app", {.device_class = kSocketClass,
+                                              .cpus = 2,
+                                              .socket = 0,
+                                              .parameters = R"({"workerThreads": ["idle"]})"}));
+  pod.containers = {LoadContainer("", {"0", "0", "1"})};
+  pod.containers[0].cpu_request = "2500m";
+  cluster.Start({pod, PodWith("other", {.cpus = 2, .numa_node = 2})});
+  const CpuSet first = testing::Cpus(cluster.EnvOf("app").at("DRA_CPUSET"));
+  const CpuSet chosen = first | CpuSet{0};
+  cluster.Kubectl({"exec", "app", "--", "sh", "-c",
+                   "taskset -c " + chosen.ToString() + " sleep 1000 </dev/null >/dev/null 2>&1 &"});
+  const auto expect = [&](const char* moment, const CpuSet& held, const CpuSet& cpus) {
+    INFO(moment);
+    const CpuSet worker = {held.front()};
+    const std::string threads =
+        absl::StrFormat("idle %s\nload %s capped\nsleep %s capped\n", worker.ToString(),
+                        (cpus - worker).ToString(), ((chosen & cpus) - worker).ToString());
+    CHECK(Settled(threads, [&] { return ThreadsOf(cluster, "app"); }) == threads);
+  };
+  expect("beside another claim", first, IdlePool() - cluster.CpusOf("other"));
+  cluster.Delete({"other"});
+  expect("in a larger pool", first, IdlePool());
+
+  // With the same CPUs in the pool again, only the daemon's masks could keep helpers off them.
+  const int node = first.front() / 4;
+  cluster.Start(PodWith("mover", {.cpus = node == 0 ? 3 : 4, .numa_node = node}));
+  cluster.Delete({"mover"});
+  const CpuSet moved = model::HeldCpus(cluster.Ledger());
+  REQUIRE_FALSE(moved.Contains(first.front()));
+  expect("after a move", moved, IdlePool());
+
+  cluster.driver().Upgrade({"tuning.threads=true", "uninstall.releaseCPUs=true"});
+  const std::string all = cluster.CpusOf("app").ToString();
+  CHECK(ThreadsOf(cluster, "app") ==
+        absl::StrFormat("idle %s\nload %s\nsleep %s\n", all, all, chosen.ToString()));
+  cluster.driver().Upgrade({});
 }
 
 TEST_CASE(
