@@ -13,16 +13,17 @@
 
 namespace dra_cpu::threads {
 
-absl::Status Census::Take(const Groups& groups, const std::vector<std::string>& patterns,
-                          Time now) {
-  std::set<int> fresh;
+absl::StatusOr<bool> Census::Take(const Groups& groups, const std::vector<std::string>& patterns,
+                                  Time now) {
   // If there are as many as before and none has ended, then none has started.
-  if (!is_listed_ || groups.Count() != threads_.size() || !ReadAffinities()) {
+  const bool changed = !is_listed_ || groups.Count() != threads_.size() || ReadAffinities();
+  std::set<int> fresh;
+  if (changed) {
     ASSIGN_OR_RETURN(fresh, List(groups));
     ReadAffinities();
   }
-  if (!patterns.empty()) MatchNames(patterns, std::move(fresh), now);
-  return absl::OkStatus();
+  const bool renamed = !patterns.empty() && MatchNames(patterns, std::move(fresh), now);
+  return changed || renamed;
 }
 
 absl::StatusOr<std::set<int>> Census::List(const Groups& groups) {
@@ -47,22 +48,31 @@ absl::StatusOr<std::set<int>> Census::List(const Groups& groups) {
 }
 
 bool Census::ReadAffinities() {
-  for (Thread& thread : threads_) thread.cpus = enforce::AffinityOf(thread.id);
-  return std::ranges::none_of(threads_, &CpuSet::empty, &Thread::cpus);
+  bool changed = false;
+  for (Thread& thread : threads_) {
+    CpuSet cpus = enforce::AffinityOf(thread.id);
+    // One that had ended the last time too may hide a new one in the count.
+    changed |= cpus.empty() || cpus != thread.cpus;
+    thread.cpus = std::move(cpus);
+  }
+  return changed;
 }
 
-void Census::MatchNames(const std::vector<std::string>& patterns, std::set<int> fresh, Time now) {
+bool Census::MatchNames(const std::vector<std::string>& patterns, std::set<int> fresh, Time now) {
+  bool changed = false;
   const bool read_all = now >= renames_due_;
   if (read_all) renames_due_ = now + std::chrono::minutes(1);
   for (Thread& thread : threads_) {
     if (!read_all && !fresh.contains(thread.id) && !young_.contains(thread.id)) continue;
     std::string name = ReadFile(absl::StrFormat("/proc/%d/comm", thread.id), 4096).value_or("");
     if (!name.empty()) name.pop_back();
-    thread.named = std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    const bool named = std::ranges::any_of(patterns, [&](const std::string& pattern) {
       return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
     });
+    changed |= std::exchange(thread.named, named) != named;
   }
   young_ = std::move(fresh);
+  return changed;
 }
 
 }  // namespace dra_cpu::threads

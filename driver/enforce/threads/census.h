@@ -15,8 +15,10 @@ class Census {
  public:
   static constexpr size_t kMostThreads = 2000;  // With more, Take() is ResourceExhausted.
 
-  // A thread is `named` if it matches one of `patterns`.
-  absl::Status Take(const Groups& groups, const std::vector<std::string>& patterns, Time now);
+  // Returns whether anything may differ from the last time. A thread is `named` if it matches one
+  // of `patterns`.
+  absl::StatusOr<bool> Take(const Groups& groups, const std::vector<std::string>& patterns,
+                            Time now);
 
   const std::vector<Thread>& threads() const { return threads_; }  // By id.
 
@@ -25,8 +27,9 @@ class Census {
 
  private:
   absl::StatusOr<std::set<int>> List(const Groups& groups);  // Returns the new ones.
-  bool ReadAffinities();                                     // False if a thread has ended.
-  void MatchNames(const std::vector<std::string>& patterns, std::set<int> fresh, Time now);
+  // Each returns whether one has changed.
+  bool ReadAffinities();
+  bool MatchNames(const std::vector<std::string>& patterns, std::set<int> fresh, Time now);
 
   std::vector<Thread> threads_;
   std::set<int> young_;  // New the last time. A thread often names itself just after its start.

@@ -14,8 +14,11 @@ CpuSet Reach(const CpuSet& affinity, const CpuSet& cpuset) {
 bool HasDaemonsAffinity(const Thread& thread, const CpuSet& cpuset) {
   if (!thread.group.origin) return false;
   const Origin& origin = *thread.group.origin;
-  const CpuSet rest = origin.rest & cpuset;
-  return thread.cpus - origin.claim == rest || (rest.empty() && thread.cpus == cpuset);
+  const CpuSet rest = thread.cpus - origin.claim;
+  // With none of those, it is a worker, or the kernel lets it run anywhere.
+  if (!origin.rest.Intersects(cpuset)) return rest.empty() || rest == cpuset - origin.claim;
+  const bool was_only_narrowed = origin.own.Contains(origin.rest);
+  return rest == (origin.rest & cpuset) && (!was_only_narrowed || origin.own.Contains(thread.cpus));
 }
 
 // A thread, and the affinity that it would have without the daemon.
@@ -41,9 +44,8 @@ class Placer {
   std::vector<Wish> FindWorkers(const std::vector<Wish>& wishes) {
     std::vector<Wish> helpers;
     for (const Wish& wish : wishes) {
-      const CpuSet reach = Reach(*wish.own, cpuset_.now);
-      if (split_.exclusive.Contains(reach)) {
-        placement_.busy |= reach;
+      if (!wish.overridden && split_.exclusive.Contains(wish.thread->cpus)) {
+        placement_.busy |= wish.thread->cpus;
         Put(wish, Role::kFree, *wish.own);
       } else {
         helpers.push_back(wish);
@@ -122,7 +124,8 @@ Placement Place(const std::vector<Thread>& threads, const Cpuset& cpuset, const 
   }
   Placer placer(cpuset, split);
   const std::vector<Wish> helpers =
-      by_name ? placer.PinWorkers(wishes, split.exclusive - taken) : placer.FindWorkers(wishes);
+      by_name ? placer.PinWorkers(wishes, (split.exclusive & cpuset.now) - taken)
+              : placer.FindWorkers(wishes);
   return std::move(placer).PlaceHelpers(helpers, taken);
 }
 

@@ -24,8 +24,8 @@ bool HasThreadsToPlace(const plan::ContainerPlan& plan) {
          (!split.shared.empty() || !PatternsOf(plan.held).empty());
 }
 
-// A thread has the daemon's affinity only in a group with an origin, so that one which it starts
-// meanwhile can be put back too.
+// A thread gets its first origin before the daemon's affinity, and loses it after. So one that it
+// starts in between can be put back too.
 absl::Status ApplyInOrder(const Change& change, const Groups& groups) {
   const Thread& thread = *change.thread;
   const bool moves = change.group != thread.group;
@@ -108,32 +108,39 @@ absl::Status Sweeper::Sweep(const plan::ContainerPlan& plan, Swept& swept) const
   if (!swept.groups || !swept.outcome.ok()) {
     ASSIGN_OR_RETURN(swept.groups, Groups::Of(cgroups_, plan.container.cgroups_path));
     swept.cap_millis.reset();
+    swept.placed_for.reset();
   }
   const Groups& groups = *swept.groups;
   const std::vector<std::string> patterns = PatternsOf(plan.held);
-  const absl::Status taken = swept.census.Take(groups, patterns, swept.at);
+  const absl::StatusOr<bool> changed = swept.census.Take(groups, patterns, swept.at);
   // A new worker would never get out from under the cap.
-  if (absl::IsResourceExhausted(taken)) groups.Cap(0).IgnoreError();
-  RETURN_IF_ERROR(taken);
-  const std::vector<Thread>& threads = swept.census.threads();
+  if (absl::IsResourceExhausted(changed.status())) groups.Cap(0).IgnoreError();
+  RETURN_IF_ERROR(changed.status());
+
+  const CpuSet taken = TakenFrom(swept);
+  const int64_t bound = plan.wanted.bound_millis;
+  const std::tuple conditions(swept.split, taken, bound);
+  const bool needs_cap = !swept.cap_millis && IsOverLimit(plan, swept);
+  if (!*changed && !needs_cap && swept.placed_for == conditions) return absl::OkStatus();
+
   ASSIGN_OR_RETURN(const Cpuset cpuset, ReadCpuset(plan));
   swept.cpuset = cpuset.now;
+  const bool is_steady = cpuset.now == plan.cpus() && cpuset.now == cpuset.before;
+  swept.placed_for = is_steady ? std::optional(conditions) : std::nullopt;
 
   // Until the cpuset is as planned, workers cannot be told from helpers. Once it is, only threads
   // that the kernel lets ignore it are outside, as io_uring's can be.
   const auto is_outside = [&](const Thread& one) { return !plan.cpus().Contains(one.cpus); };
-  if (!cpuset.now.Contains(swept.split.exclusive) ||
-      (cpuset.now != plan.cpus() && std::ranges::any_of(threads, is_outside))) {
+  const std::vector<Thread>& threads = swept.census.threads();
+  if (cpuset.now != plan.cpus() && std::ranges::any_of(threads, is_outside)) {
     return absl::OkStatus();
   }
-  const Placement placement =
-      Place(threads, cpuset, swept.split, !patterns.empty(), TakenFrom(swept));
+  const Placement placement = Place(threads, cpuset, swept.split, !patterns.empty(), taken);
   swept.busy = placement.busy;
   const CpuSet with_workers = placement.busy | placement.avoided;
 
   if (!swept.cap_millis) {
-    if (groups.hide_memory_limit() && with_workers.empty() && !groups.Exist() &&
-        !IsOverLimit(plan, swept)) {
+    if (groups.hide_memory_limit() && with_workers.empty() && !needs_cap && !groups.Exist()) {
       return absl::OkStatus();
     }
     RETURN_IF_ERROR(groups.Create());
@@ -146,7 +153,6 @@ absl::Status Sweeper::Sweep(const plan::ContainerPlan& plan, Swept& swept) const
   }
 
   // Last, so that a new worker is out from under the cap before it falls.
-  const int64_t bound = plan.wanted.bound_millis;
   const int64_t cap = bound > 0 ? bound - plan::MillisOf(with_workers) : 0;
   if (std::exchange(swept.cap_millis, cap) != cap) status.Update(groups.Cap(cap));
   return status;
@@ -161,7 +167,7 @@ CpuSet Sweeper::TakenFrom(const Swept& swept) const {
   return taken & swept.split.exclusive;
 }
 
-// Since the last sweep.
+// Since the last sweep. Always false in cgroup v1, where the groups are made at once.
 bool Sweeper::IsOverLimit(const plan::ContainerPlan& plan, Swept& swept) const {
   const int64_t limit_millis = plan.wanted.bound_millis;
   const absl::StatusOr<std::chrono::microseconds> use =

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -36,10 +37,13 @@ class Sweeper : public enforce::Enforcer {
     Time at;
     plan::Split split;
     absl::Status outcome;
-    std::optional<Groups> groups;  // Once they exist.
+    std::optional<Groups> groups;
     std::optional<int64_t> cap_millis;
     std::optional<CpuSet> cpuset;  // As the kernel had it.
     CpuSet busy;
+
+    // The split, other containers' workers and the limit for which the threads are in place.
+    std::optional<std::tuple<plan::Split, CpuSet, int64_t>> placed_for;
     std::optional<std::pair<Time, std::chrono::microseconds>> use;  // Until it has groups.
     Census census;
   };

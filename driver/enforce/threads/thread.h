@@ -32,9 +32,9 @@ struct Group {
 
 struct Thread {
   int id = 0;
-  Group group;
-  CpuSet cpus;         // Where it may run. Empty if it has ended.
   bool named = false;  // Its name matches `workerThreads`.
+  CpuSet cpus;         // Where it may run. Empty if it has ended.
+  Group group;
 };
 
 }  // namespace dra_cpu::threads

@@ -130,6 +130,32 @@ TEST_CASE("What a helper chooses after it was narrowed stands") {
   SECTION("at release") { CHECK(program.Release() == "0-7; 4; 5; 1"); }
 }
 
+TEST_CASE("A helper with CPUs of its own choice") {
+  Program program;
+  program.Start("1,4");
+  program.Start("4");
+  CHECK(program.Sweep() == "1 capped; 4");
+
+  SECTION("stays off the worker when the others leave the pool") {
+    program.split.shared = Cpus("0");
+    CHECK(program.Sweep() == "0,5 capped; 4");
+    CHECK(program.Release() == "1,4; 4");
+  }
+  SECTION("can ask for all again") {
+    program.split.shared = Cpus("1");
+    program.Sweep();
+    program.Pin(0, "0-7");
+    CHECK(program.Sweep() == "1,5 capped; 4");
+    CHECK(program.Release() == "0-7; 4");
+  }
+}
+
+TEST_CASE("No thread is pinned to an exclusive CPU that its cgroup lacks") {
+  const std::vector<threads::Thread> threads = {{.id = 1, .named = true, .cpus = Cpus("0,5")}};
+  const threads::Cpuset cpuset{Cpus("0,5"), Cpus("0,5"), Cpus("0-7")};
+  CHECK(Place(threads, cpuset, {Cpus("4-5"), Cpus("0")}, true).busy == Cpus("5"));
+}
+
 TEST_CASE("A narrowed helper follows its cpuset") {
   Program program;
   program.Start();
