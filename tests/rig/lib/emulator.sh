@@ -7,7 +7,7 @@ kernel_dir() { echo "$cache/tools/kernel-$kernel_suite"; }
 
 # With a thread for each CPU, Debian 12's QEMU 7.2 can keep its translation of the breakpoint that
 # the kernel plants while it patches its own code, and the guest then spins on it for ever. The
-# backported QEMU 10 does not. It takes its libraries and firmware from the installed packages.
+# backported QEMU 10 seldom does. It takes its libraries and firmware from the installed packages.
 link_emulator() {
   local folder=$cache/tools/qemu bin=
   if ! path_has qemu; then
@@ -142,6 +142,9 @@ start_guest() {
     mitigations=off cryptomgr.notests numa_balancing=disable memhp_default_state=offline)
   # The emulator translates a program anew for each address it loads at, and clears pages slowly.
   options+=(norandmaps transparent_hugepage=never init_on_alloc=0)
+  # Turning on a tracepoint patches the kernel, which can crash the guest while other CPUs run that
+  # code. So those of tests/cluster/noise/count are on from before the other CPUs start.
+  options+=('trace_event=sched:sched_switch,irq:irq_handler_entry,irq_vectors:local_timer_entry')
   [[ ! $isolated ]] || options+=("isolcpus=$isolated")
   ip tuntap add tap0 mode tap
   ip address add "$host_ip/24" dev tap0
